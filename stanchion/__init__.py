@@ -1,0 +1,1 @@
+"""Stanchion: a self-hosted runtime for AI agents on Temporal."""

@@ -1,0 +1,1 @@
+"""Idempotent steps: load, apply a rule or make a call, commit."""

@@ -1,0 +1,1 @@
+"""The HTTP API: authorise, call the store, wake a workflow."""

@@ -1,0 +1,51 @@
+"""Refusals. Each has a stable code for programs and a message that names the cause and the remedy."""
+
+from typing import ClassVar
+
+
+class StanchionError(Exception):
+    status: ClassVar[int] = 500
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Malformed(StanchionError):
+    status = 400
+
+
+class Unauthenticated(StanchionError):
+    status = 401
+
+
+class Forbidden(StanchionError):
+    status = 403
+
+
+class NotFound(StanchionError):
+    status = 404
+
+
+class Conflict(StanchionError):
+    status = 409
+
+
+class TooLarge(StanchionError):
+    status = 413
+
+
+class Unsupported(StanchionError):
+    status = 415
+
+
+class Invalid(StanchionError):
+    status = 422
+
+
+class Unavailable(StanchionError):
+    status = 503

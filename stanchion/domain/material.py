@@ -1,0 +1,36 @@
+"""How passages are labelled and shown to a model."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from stanchion.domain.passages import Passage
+
+MATERIAL_HEADING = "# Material"
+LABEL = re.compile(r"\bs(\d{1,6})\.(\d{1,9})\b", re.ASCII)
+
+
+class Label(NamedTuple):
+    """`s2.14` is source 2 of the conversation, passage 14."""
+
+    source: int
+    passage: int
+
+    def __str__(self) -> str:
+        return f"s{self.source}.{self.passage}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Label | None":
+        match = LABEL.fullmatch(text.strip().strip("[]"))
+        return cls(int(match[1]), int(match[2])) if match else None
+
+
+def show_passages(source: int, file_name: str, passages: Iterable[Passage]) -> str:
+    lines = [f"## {' '.join(file_name.split())}"]
+    location = ""
+    for passage in passages:
+        if passage.location != location:
+            location = passage.location
+            lines.append(f"### {location}")
+        lines.append(f"[{Label(source, passage.index)}] {passage.text}")
+    return "\n".join(lines)

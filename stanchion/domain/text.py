@@ -1,0 +1,32 @@
+"""Text from outside, made safe to store and cheap to measure."""
+
+import re
+from typing import Any
+
+# PostgreSQL rejects NUL, and a lone surrogate cannot be encoded as UTF-8.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def storable_json(value: Any) -> Any:
+    if isinstance(value, str):
+        return storable(value)
+    if isinstance(value, dict):
+        return {storable_json(key): storable_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable_json(item) for item in value]
+    return value
+
+
+def estimate_tokens(text: str) -> int:
+    """About four ASCII characters a token, and one token for each Chinese character."""
+    extra_bytes = len(text.encode(errors="replace")) - len(text)
+    return (len(text) * 2 + extra_bytes * 3 + 7) // 8
+
+
+def shorten(text: str, length: int) -> str:
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length else line[: length - 1].rstrip() + "…"

@@ -1,0 +1,33 @@
+"""The operator's settings, read from STANCHION_* variables."""
+
+from pathlib import Path
+
+from pydantic import PositiveInt
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+_MB = 1024 * 1024
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="STANCHION_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    data: Path = Path(".stanchion")
+    database_url: str | None = None
+    model: str = "offline"
+    model_window: PositiveInt | None = None
+    task_queue: str = "stanchion"
+    url: str | None = None
+    token: str | None = None
+
+    max_upload_bytes: PositiveInt = 50 * _MB
+    max_unpacked_bytes: PositiveInt = 500 * _MB
+    max_files_per_message: PositiveInt = 50
+    max_json_bytes: PositiveInt = 2 * _MB
+    max_json_depth: PositiveInt = 64
+    max_reply_bytes: PositiveInt = 8 * _MB
+    max_run_seconds: PositiveInt = 30 * 24 * 3600
+    max_shown_result_bytes: PositiveInt = 100 * 1024
+
+    @property
+    def resolved_database_url(self) -> str:
+        return self.database_url or f"sqlite:///{self.data.absolute() / 'stanchion.db'}"

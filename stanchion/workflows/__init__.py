@@ -1,0 +1,1 @@
+"""Deterministic Temporal code. It passes ids and small decisions, never content."""
