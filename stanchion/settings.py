@@ -16,6 +16,7 @@ class Settings(BaseSettings):
     model: str = "offline"
     model_window: PositiveInt | None = None
     task_queue: str = "stanchion"
+    temporal_bin: str | None = None
     url: str | None = None
     token: str | None = None
 

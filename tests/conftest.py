@@ -1,0 +1,54 @@
+import asyncio
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from stanchion.cli.temporal_server import TemporalServer, find_or_install_temporal
+from stanchion.settings import Settings
+from tests.support.postgres import fresh_database, postgres_server
+
+settings.register_profile(
+    "quick", max_examples=50, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_outside_settings():
+    """A developer's own settings must not send the tests to a real database, cluster or model."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("STANCHION_", "TEMPORAL_", "OPENAI_")) and name != "STANCHION_TEMPORAL_BIN":
+                patch.delenv(name)
+        patch.setenv("TEMPORAL_CONFIG_FILE", os.devnull)
+        yield
+
+
+@pytest.fixture(scope="session")
+def temporal_address(tmp_path_factory):
+    """One real server for the whole run. Keep tests apart with a task queue of their own."""
+    program = asyncio.run(find_or_install_temporal(Settings()))
+    with TemporalServer(program, tmp_path_factory.mktemp("temporal")) as server:
+        asyncio.run(server.connect())
+        yield server.address
+
+
+@pytest.fixture(scope="session")
+def postgres_server_url():
+    with postgres_server() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres_url(postgres_server_url):
+    with fresh_database(postgres_server_url) as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgres_url")
+    return f"sqlite:///{tmp_path / 'stanchion.db'}"

@@ -1,0 +1,10 @@
+import time
+
+
+def wait_until(condition, seconds=60):
+    """Return the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"the condition was still false after {seconds} seconds"
+        time.sleep(0.02)
+    return value
