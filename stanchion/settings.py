@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 _MB = 1024 * 1024
@@ -19,6 +19,10 @@ class Settings(BaseSettings):
     temporal_bin: str | None = None
     url: str | None = None
     token: str | None = None
+
+    # An alias is read without the prefix, so these are the provider's usual variables. A URL may hold a password.
+    openai_base_url: str | None = Field(default=None, validation_alias="openai_base_url", repr=False)
+    openai_api_key: SecretStr | None = Field(default=None, validation_alias="openai_api_key")
 
     max_upload_bytes: PositiveInt = 50 * _MB
     max_unpacked_bytes: PositiveInt = 500 * _MB

@@ -1,0 +1,107 @@
+"""The models that can be named: who serves each, how much it can read, and what it costs."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from stanchion.domain.errors import Invalid
+from stanchion.domain.messages import ModelRequest, Reply, Usage
+from stanchion.domain.text import shorten
+from stanchion.providers.port import OnOutput, Provider
+from stanchion.settings import Settings
+
+if TYPE_CHECKING:
+    from genai_prices import types as prices
+
+_OFFLINE = "offline"
+_OFFLINE_WINDOW = 500_000
+_DEFAULT_WINDOW = 128_000
+
+
+def _offline(settings: Settings) -> Provider:
+    from stanchion.providers.offline import OfflineProvider
+
+    return OfflineProvider()
+
+
+def _openai_chat(settings: Settings) -> Provider:
+    from stanchion.providers.openai_chat import OpenAIChatProvider
+
+    return OpenAIChatProvider(settings)
+
+
+_PROVIDERS: dict[str, Callable[[Settings], Provider]] = {_OFFLINE: _offline, "openai-chat": _openai_chat}
+
+
+class Models:
+    """Every method takes a model's full name: `offline`, or `PREFIX:NAME`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._providers: dict[str, Provider] = {}
+
+    def check(self, model: str) -> None:
+        _split(model)
+
+    def window(self, model: str) -> int:
+        if self._settings.model_window:
+            return self._settings.model_window
+        if model == _OFFLINE:
+            return _OFFLINE_WINDOW
+        listing = self._listing(model)
+        return (listing and listing[1].context_window) or _DEFAULT_WINDOW
+
+    def cost(self, model: str, usage: Usage) -> float | None:
+        """The list price in US dollars, or None for a model that has none."""
+        if model == _OFFLINE:
+            return 0.0
+        if not (listing := self._listing(model)):
+            return None
+        import genai_prices
+
+        seller, listed = listing
+        tokens = genai_prices.Usage(
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            cache_read_tokens=min(usage.cached_tokens, usage.input_tokens),
+        )
+        return float(listed.calc_price(tokens, seller).total_price)
+
+    async def complete(self, request: ModelRequest, on_output: OnOutput) -> Reply:
+        prefix, name = _split(request.model)
+        if prefix not in self._providers:
+            self._providers[prefix] = _PROVIDERS[prefix](self._settings)
+        return await self._providers[prefix].complete(request.model_copy(update={"model": name}), on_output)
+
+    async def aclose(self) -> None:
+        while self._providers:
+            await self._providers.popitem()[1].aclose()
+
+    def _listing(self, model: str) -> "tuple[prices.Provider, prices.ModelInfo] | None":
+        return _find_listing(_split(model)[1], self._settings.openai_base_url)
+
+
+def _split(model: str) -> tuple[str, str]:
+    if model == _OFFLINE:
+        return _OFFLINE, _OFFLINE
+    prefix, _, name = model.partition(":")
+    if prefix == _OFFLINE or prefix not in _PROVIDERS or not name.strip():
+        forms = " or ".join(known if known == _OFFLINE else f"{known}:NAME" for known in _PROVIDERS)
+        raise Invalid(
+            "unknown_model",
+            f"The model {shorten(model, 80)!r} is not known. Set STANCHION_MODEL, or the agent's model, to {forms}.",
+        )
+    return prefix, name
+
+
+@lru_cache(maxsize=1024)
+def _find_listing(name: str, base_url: str | None) -> "tuple[prices.Provider, prices.ModelInfo] | None":
+    from genai_prices.data_snapshot import get_snapshot
+
+    # A known host has its own prices. Behind any other, such as a gateway, the maker's price is the best guess.
+    for url in (base_url, None):
+        try:
+            return get_snapshot().find_provider_model(name, None, None, url)
+        except LookupError:
+            continue
+    return None
