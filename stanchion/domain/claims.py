@@ -1,0 +1,81 @@
+"""What a text claims that its quotes do not hold. These checks prove presence, not meaning."""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+
+from stanchion.domain.figures import find_figures, held_by, is_prose
+from stanchion.domain.material import LABEL
+
+# Digits that point somewhere and claim nothing: labels, list numbers, places in a file, and file names.
+_POINTER = re.compile(
+    rf"{LABEL.pattern}"
+    r"|^[ \t#*>-]{0,12}\d{1,2}(?:[.)](?=\s)|[、）])|(?<![^\s：:；;。])[(（]\d[)）]"
+    r"|\b(?:pages?|pp?\.|slides?|rows?|lines?|sections?|clauses?|paragraphs?|tables?)\s\d{1,5}(?:[.–-]\d{1,4}){0,4}"
+    r"(?![\d%]|,\d)|第\s?\d[\d.]{0,8}\s?[页行条章节款张]"
+    r"|(?<![\w.-])[\w.-]{1,80}\.(?:pdf|docx|xlsx|pptx|html?|md|txt|csv|tsv|json)(?![a-z])",
+    re.IGNORECASE | re.MULTILINE | re.ASCII,
+)
+
+_APPROVED = (
+    r"\b(?:approve[ds]|authori[sz]ed|ratified|signed[ -]off|signed (?:it|this|them) off|green-?lit"
+    r"|(?:approval|sign-off) (?:was |is |has been )?(?:given|granted|received|obtained)"
+    r"|(?:gave|given|granted|received|obtained|got|has) (?:its |their |final |formal )?(?:approval|sign-off))\b"
+    r"|批准|获批|核准|签批|(?:审批|审议|审核|表决)通过|通过了?(?:审批|审议|审核)|(?:签字|批复)(?:同意|确认)"
+)
+_DECIDED = r"\b(?:decided|decision (?:was|is|has been) (?:made|taken|final))\b|决定|敲定|已经?确定"
+# In minutes these record a decision. In a finding they are too common to count as claiming one.
+_AGREED = r"\b(?:agreed|resolved|adopted)\b|\bdecision(?=:)|同意|决议|商定"
+_STATUS = re.compile(
+    f"(?P<approved>{_APPROVED})|(?P<decided>{_DECIDED})|(?P<agreed>{_AGREED})", re.IGNORECASE | re.ASCII
+)
+_SUPPORTED_BY = {"approved": {"approved"}, "decided": {"approved", "decided", "agreed"}}
+
+_REACH = 80
+_CLAUSE_BREAK = re.compile(
+    r"[.!?,;:|](?=\s)(?! (?:been|be|yet)\b)|[\n。！？，；但]|\bbut\b|\band (?=was|were|is|are|has|have|the|it)\b",
+    re.IGNORECASE,
+)
+_HEDGE_BEFORE = re.compile(
+    r"\b(?:not(?! only)|never|no(?! later| more| fewer)|none|nothing|nobody|neither|nor|cannot|without"
+    r"|if|unless|until|once|whether|assum(?:es?|ing)|provided that)\b|n[’']t\b"
+    r"|\b(?:when|before|after|be|being|get|(?:may|might|could|would|should|will) have(?: been)?)\s(?:\w+ly\s)?$"
+    r"|\b(?:propos|recommend|expect)\w* that\b"
+    r"|是否|能否|如果|假如|假设|若|一旦|除非|并非|没有?|未(?!来)|无法|不(?:予|会|能|得|$)"
+    # 已 after one of these makes it a fact again: 拟议方案已获批准.
+    r"|(?:待|拟|需(?!求)|须|将|(?<![供响对相适])应(?![急用])|如(?![期下])|建议|申请|提请|报请|提交|预计|有望|才能)[^已]*$",
+    re.IGNORECASE,
+)
+_HEDGE_AFTER = re.compile(
+    r"(?: by| on)?\??[:：]\s?(?:no\b|n\b|false|not\b|none|pending|tb[cd]|[_|—-]|$|否|无|未|待)"
+    r"| only (?:if|when|once|after)\b|[^.!,;。！，；\n]{0,60}[?？]"
+    r"|之?[前后]|与否|的话|[尚仍还]?[未待]|[权性人]|(?:流程|程序|状态)",
+    re.IGNORECASE,
+)
+
+
+def unsupported_figures(text: str, quotes: Sequence[str]) -> list[str]:
+    """The figures and dates of `text` that no quote holds, as written, in order and once each."""
+    held = set[Hashable]().union(*map(held_by, quotes))
+    missing = (
+        figure.text
+        for figure in find_figures(_POINTER.sub(" | ", text))
+        if not is_prose(figure) and held.isdisjoint(figure.needs())
+    )
+    return list(dict.fromkeys(missing))
+
+
+def unsupported_status(text: str, quotes: Sequence[str]) -> str | None:
+    """The words by which `text` calls something approved, decided or signed off when no quote does."""
+    stated = {match.lastgroup for quote in quotes for match in _statuses(quote)}
+    for match in _statuses(text):
+        if match.lastgroup in _SUPPORTED_BY and stated.isdisjoint(_SUPPORTED_BY[match.lastgroup]):
+            return match[0]
+    return None
+
+
+def _statuses(text: str) -> Iterator[re.Match[str]]:
+    """Status words that are stated as fact: not denied, asked, planned or made a condition."""
+    for match in _STATUS.finditer(text):
+        clause = _CLAUSE_BREAK.split(text[max(match.start() - _REACH, 0) : match.start()])[-1]
+        if not _HEDGE_BEFORE.search(clause) and not _HEDGE_AFTER.match(text, match.end()):
+            yield match

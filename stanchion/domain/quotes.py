@@ -1,0 +1,86 @@
+"""Quotes are always the source's own text: found in a passage, or cut from it."""
+
+import re
+import unicodedata
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from stanchion.domain.figures import find_figures, held_by
+from stanchion.domain.search import terms
+from stanchion.domain.sentences import split_sentences
+
+SHORT_PASSAGE = 300
+
+_TYPOGRAPHY = (
+    dict.fromkeys('‘’‚‛′“”„‟″«»「」『』"', "'")
+    | dict.fromkeys("‐‑‒–—―−", "-")
+    | dict.fromkeys("\u00ad\u200b\u200c\u200d\u2060\ufeff", "")
+    | {"。": ".", "、": ",", "\0": " "}
+)
+# A quote starts and ends between tokens, so it cannot take "500" from "1,500" or "approved" from "unapproved".
+_TOKEN = re.compile(
+    r"\d{4}-\d\d-\d\d"
+    r"|(?:(?<![^\s(])-)?\d+(?:,\d{3}|[.:/]\d+)*(?:\s*(?:[百千万亿]+|(?:k|m|bn|thousand|million|billion)(?![a-z])))?"
+    r"|[A-Za-zÀ-ɏͰ-ӿ]+(?:'t\b)?"
+    r"|\S"
+)
+# A sentence that opens like this limits the one before it.
+_QUALIFIES = re.compile(
+    r"(?:however|but|except|unless|provided|subject to|otherwise|only|not)\b"
+    r"|(?:this|that|these|it)\b.{0,60}\b(?:not|only|subject|unless|excludes?|assumes?|provisional|pending)\b"
+    r"|但|不过|然而|除非|否则|前提|(?:该|此|上述|以上).{0,20}[不未仅待须]",
+    re.IGNORECASE,
+)
+
+
+class _Tokens(NamedTuple):
+    # Each token stands between two NULs, so one substring search matches whole tokens only.
+    joined: str
+    spans: list[tuple[int, int]]
+
+
+def _tokenise(text: str) -> _Tokens:
+    plain = [_TYPOGRAPHY.get(char, unicodedata.normalize("NFKC", char)) for char in text]
+    origin = [position for position, chars in enumerate(plain) for _ in chars]
+    matches = list(_TOKEN.finditer("".join(plain)))
+    return _Tokens(
+        joined="\0" + "".join("".join(match[0].split()) + "\0" for match in matches),
+        spans=[(origin[match.start()], origin[match.end() - 1] + 1) for match in matches],
+    )
+
+
+def find_quote(passage: str, quote: str) -> str | None:
+    """The unbroken stretch of `passage` that equals `quote` in all but whitespace and typography."""
+    source, wanted = _tokenise(passage), _tokenise(quote)
+    offset = source.joined.find(wanted.joined)
+    if offset < 0 or not wanted.spans:
+        return None
+    first = source.joined.count("\0", 0, offset)
+    return passage[source.spans[first][0] : source.spans[first + len(wanted.spans) - 1][1]]
+
+
+def cut_quote(passage: str, about: str) -> str:
+    """A short passage whole; of a long one, the run of whole sentences that best supports `about`."""
+    if len(passage) <= SHORT_PASSAGE:
+        return passage.strip()
+    sentences = split_sentences(passage)
+    held = [held_by(sentence) for sentence in sentences]
+    needs = [figure.needs() for figure in find_figures(about)]
+    needed = set[Hashable]().union(*needs)
+    words = set(terms(about))
+    best = max(
+        range(len(sentences)),
+        key=lambda at: (bool(held[at] & needed), len(words.intersection(terms(sentences[at])))),
+    )
+
+    def distance(at: int) -> int:
+        return abs(at - best)
+
+    nearest = {key: at for at in sorted(range(len(sentences)), key=distance, reverse=True) for key in held[at]}
+    kept = [best]
+    for keys in needs:
+        kept.append(min((nearest[key] for key in keys if key in nearest), key=distance, default=best))
+    end = max(kept) + 1
+    while end < len(sentences) and _QUALIFIES.match(sentences[end]):
+        end += 1
+    return "".join(sentences[min(kept) : end]).strip()

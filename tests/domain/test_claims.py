@@ -1,0 +1,151 @@
+from datetime import date
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stanchion.domain.claims import unsupported_figures, unsupported_status
+
+quick = settings(derandomize=True, max_examples=150, deadline=None)
+PIECES = [
+    *"0123456789 ,.-/$%年月日万一十ſİı１",
+    "March ",
+    "May",
+    "ſep",
+    "ſix",
+    "m",
+    "days",
+    "twenty ",
+    "approved",
+    "not ",
+]
+noise = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=30).map("".join)
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ["1,200", "1200", "1200.00", "１２００", "1.200,00", "1.2k"],
+        ["$1.2m", "1,200,000", "120万", "USD 1.2 million", "一百二十万美元"],
+        ["15%", "15 per cent", "百分之十五", "１５％", "fifteen percent", "Rate (%): 15"],
+        ["3 March 2027", "March 3, 2027", "2027-03-03", "2027年3月3日", "3rd of Mar. 2027", "03/03/2027", "3-Mar-27"],
+        ["2027年12月21日", "二〇二七年十二月二十一日", "21/12/2027", "12/21/2027", "2027/12/21"],
+        ["45 days", "forty-five days", "四十五天", "45-day", "forty-five (45) days"],
+    ],
+)
+def test_spellings_of_one_value_hold_each_other(spellings):
+    for claim in spellings:
+        assert unsupported_figures(f"It is {claim}.", ["Nothing."]), claim
+        for quote in spellings:
+            assert unsupported_figures(f"It is {claim}.", [f"数值为{quote}。"]) == [], (claim, quote)
+
+
+@pytest.mark.parametrize(
+    ("claim", "quote"),
+    [
+        ("500", "1,500"),
+        ("1.2", "$1.2m"),
+        ("$500", "€500"),
+        ("15%", "15 people"),
+        ("30 days", "30 months"),
+        ("3 March 2027", "3 March"),
+        ("3 March 2027", "3 March 2026"),
+        ("3 March", "3 April and 4 March"),
+        ("3", "Q3"),
+        ("120万元", "120元"),
+    ],
+)
+def test_a_similar_figure_is_no_support(claim, quote):
+    assert unsupported_figures(f"It is {claim}.", [quote]) == [claim]
+
+
+@pytest.mark.parametrize("claim", ["3 March", "March 2027", "2027", "2027年", "3月3日"])
+def test_a_full_date_holds_its_vaguer_forms(claim):
+    assert unsupported_figures(claim, ["2027-03-03T00:00"]) == []
+
+
+def test_a_spreadsheet_fraction_holds_its_percentage():
+    assert unsupported_figures("15%", ["Rate: 0.15"]) == []
+
+
+def test_unsupported_figures_are_listed_as_written_in_order_and_once():
+    assert unsupported_figures("$9k by 4 May, then 7%, and $9k for 12.", ["12"]) == ["$9k", "4 May", "7%"]
+
+
+def test_labels_list_numbers_places_and_file_names_claim_nothing():
+    text = (
+        "1. Two files differ [s2.14].\n2) See page 3 of budget-2027.xlsx, (1) clause 4.2.\n3、见第5页s1.2，两者一致。"
+    )
+    assert unsupported_figures(text, []) == []
+
+
+@quick
+@given(st.dates(date(1990, 1, 1), date(2099, 1, 1)), st.dates(date(1990, 1, 1), date(2099, 1, 1)))
+def test_a_date_is_held_by_itself_and_by_no_other(day, other):
+    for claim in (f"{day.day} {day:%B %Y}", f"{day:%b} {day.day}, {day.year}", f"{day.year}年{day.month}月{day.day}日"):
+        assert unsupported_figures(claim, [day.isoformat()]) == []
+        assert unsupported_figures(claim, [other.isoformat()]) == ([] if day == other else [claim])
+
+
+@quick
+@given(st.integers(0, 10**15), st.integers(1, 1000))
+def test_a_number_is_held_by_itself_and_by_no_other(number, step):
+    assert unsupported_figures(f"{number:,}", [str(number)]) == []
+    assert unsupported_figures(f"{number:,}", [str(number + step)]) == [f"{number:,}"]
+
+
+@quick
+@given(noise)
+def test_any_text_supports_its_own_status_and_is_reported_as_written(text):
+    assert unsupported_status(text, [text]) is None
+    assert all(figure in text for figure in unsupported_figures(text, []))
+
+
+NO_STATUS = [
+    "The budget is not yet approved.",
+    "The budget hasn't been approved.",
+    "The budget is proposed.",
+    "The budget is pending approval.",
+    "If approved, work starts.",
+    "The budget must be formally approved.",
+    "It is yet to be decided.",
+    "No decision has been made.",
+    "The budget is unapproved.",
+    "Was the budget approved?",
+    "Item: Roof | Approved: No",
+    "预算尚未批准。",
+    "拟批准该预算。",
+    "预算待董事会批准。",
+    "经批准后实施。",
+    "最终决定尚未作出。",
+    "预算是否已批准不清楚。",
+]
+
+
+@pytest.mark.parametrize("text", NO_STATUS)
+def test_denied_planned_and_conditional_statuses_neither_claim_nor_support(text):
+    assert unsupported_status(text, []) is None
+    assert unsupported_status("It was approved.", [text]) == "approved"
+    assert unsupported_status("会议已决定。", [text]) == "决定"
+
+
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        ("The proposed budget was Approved.", "Approved"),
+        ("It was not cut and was signed off.", "signed off"),
+        ("It is not cheap, but the board decided.", "decided"),
+        ("The plan received approval.", "received approval"),
+        ("Item: Roof | Approved: Yes", "Approved"),
+        ("供应商方案获批。", "获批"),
+        ("拟议方案已获批准。", "批准"),
+    ],
+)
+def test_a_stated_status_needs_a_quote_that_states_it(text, word):
+    assert unsupported_status(text, ["The board met."]) == word
+    assert unsupported_status(text, ["The board met.", "董事会已批准。"]) is None
+
+
+def test_a_decision_is_not_an_approval():
+    assert unsupported_status("It was decided.", ["The board agreed to wait."]) is None
+    assert unsupported_status("It was approved.", ["The board decided to wait."]) == "approved"
