@@ -1,8 +1,12 @@
 import asyncio
 from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
-async def until(condition: Callable[[], object], *, every: float = 0.02) -> None:
+async def until(condition: Callable[[], T], *, every: float = 0.02) -> T:
     """Wait for something that another process does. Unlike a blocked thread, this can be cancelled."""
-    while not condition():  # noqa: ASYNC110
+    while not (value := condition()):  # noqa: ASYNC110
         await asyncio.sleep(every)
+    return value

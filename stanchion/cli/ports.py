@@ -4,17 +4,21 @@ import socket
 from stanchion.domain.errors import Invalid
 
 LOOPBACK = "127.0.0.1"
+USUAL_API_PORT = 8000
 
 
 def listen(port: int, host: str = LOOPBACK) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
         raise Invalid(
             "cannot_listen",
             f"Cannot listen on {host}:{port}: {cause}. Choose another address, or port 0 for any free port.",
         ) from error
+    # asyncio leaves Nagle's algorithm on for a socket made this way, which would delay each answer by 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def listen_preferring(port: int) -> socket.socket:
@@ -31,3 +35,8 @@ def free_ports(*preferred: int) -> list[int]:
     for listener in listeners:
         listener.close()
     return ports
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,24 @@
+"""The embedded stack's own token. The database holds only its hash, so the data folder keeps it across restarts."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from stanchion.cli.data_folder import create_private
+from stanchion.domain.errors import NotFound
+from stanchion.store import tokens
+
+NAME = "dev-admin"
+
+
+def ensure_admin_token(db: Session, folder: Path) -> str:
+    path = folder / f"{NAME}.token"
+    if path.exists() and tokens.principal_of(db, secret := path.read_text(errors="replace").strip()):
+        return secret
+    with suppress(NotFound):
+        tokens.revoke_token(db, NAME)
+    secret = tokens.create_token(db, NAME, ["admin"], ["default"])
+    with create_private(path) as file:
+        file.write(secret)
+    return secret

@@ -1,0 +1,111 @@
+"""What the API's answers mean. There is no I/O here, so both clients share it."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import httpx2
+
+Json = dict[str, Any]
+
+_FIRST_DELAY_SECONDS = 0.1
+_LONGEST_DELAY_SECONDS = 2.0
+# The server sends a keep-alive comment much more often, so this much silence is a dead connection.
+_SILENCE_SECONDS = 60
+
+
+class ApiError(Exception):
+    """A failed call. `code` is stable. `status` is the HTTP status, or None if no answer came."""
+
+    def __init__(self, code: str, message: str, status: int | None = None) -> None:
+        super().__init__(code, message, status)
+        self.code = code
+        self.message = message
+        self.status = status
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def _origin(request: httpx2.Request) -> str:
+    return f"{request.url.scheme}://{request.url.netloc.decode()}"
+
+
+def _unexpected(response: httpx2.Response) -> ApiError:
+    return ApiError(
+        "unexpected_answer",
+        f"{_origin(response.request)} answered {response.status_code}, but not as Stanchion does. Check the URL.",
+        response.status_code,
+    )
+
+
+def refusal(response: httpx2.Response) -> ApiError:
+    try:
+        problem = response.json()
+        return ApiError(problem["code"], problem["detail"], response.status_code)
+    except (ValueError, KeyError, TypeError):
+        return _unexpected(response)
+
+
+def answer(response: httpx2.Response, *, raw: bool) -> Any:
+    if not response.is_success:
+        raise refusal(response)
+    if raw:
+        return response.content
+    try:
+        return response.json() if response.content else None
+    except ValueError:
+        raise _unexpected(response) from None
+
+
+@contextmanager
+def reaching_the_server() -> Iterator[None]:
+    try:
+        yield
+    except httpx2.RequestError as error:
+        raise ApiError(
+            "unreachable",
+            f"Cannot reach Stanchion at {_origin(error.request)}: {str(error) or type(error).__name__}. "
+            "Check that it is running, and the URL.",
+        ) from error
+
+
+class StreamPosition:
+    """How far a stream was read, and whether to connect to it again."""
+
+    def __init__(self, path: str, after: int, deltas: bool, patience_seconds: float) -> None:
+        self._path = path
+        self._last_id = str(after)
+        self._params = {"deltas": "true"} if deltas else {}
+        self._patience_seconds = patience_seconds
+        self._failing_since: float | None = None
+        self.delay = _FIRST_DELAY_SECONDS
+
+    def request(self) -> Json:
+        headers = {"Last-Event-ID": self._last_id}
+        return {"url": self._path, "params": self._params, "headers": headers, "timeout": _SILENCE_SECONDS}
+
+    def read(self, frame: httpx2.ServerSentEvent) -> Json:
+        self._last_id = frame.id or self._last_id
+        return {"type": frame.event, **json.loads(frame.data)}
+
+    def connected(self, response: httpx2.Response) -> None:
+        if not response.headers.get("content-type", "").startswith("text/event-stream"):
+            raise _unexpected(response)
+        self._failing_since = None
+        self.delay = _FIRST_DELAY_SECONDS
+
+    @contextmanager
+    def surviving_outages(self) -> Iterator[None]:
+        """Swallow a lost connection or a server's failure, until they have lasted too long."""
+        try:
+            with reaching_the_server():
+                yield
+        except ApiError as error:
+            self._failing_since = self._failing_since or time.monotonic()
+            is_outage = error.status is None or error.status >= 500
+            if not is_outage or time.monotonic() - self._failing_since >= self._patience_seconds:
+                raise
+            self.delay = min(self.delay * 2, _LONGEST_DELAY_SECONDS)

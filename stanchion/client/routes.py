@@ -1,0 +1,215 @@
+"""One method for each route. Arguments and answers are the route's own JSON."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack
+from urllib.parse import quote
+
+from stanchion.client.protocol import Json, StreamPosition
+
+Answer = TypeVar("Answer")
+Stream = TypeVar("Stream")
+Upload = str | PathLike[str] | tuple[str, bytes]
+"""A path, or a name and its content."""
+
+
+class Page(TypedDict, total=False):
+    cursor: str | None
+    limit: int
+
+
+class Since(TypedDict, total=False):
+    after: int
+    limit: int
+
+
+class Resume(TypedDict, total=False):
+    after: int
+    deltas: bool
+
+
+class Once(TypedDict, total=False):
+    idempotency_key: str
+
+
+def _path(*segments: str) -> str:
+    # Dots are escaped too, or an id of ".." would name another route.
+    return "/".join(quote(segment, safe="").replace(".", "%2E") for segment in segments)
+
+
+def _given(**fields: Any) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _form(file: Upload) -> Json:
+    return {"file": file if isinstance(file, tuple) else (Path(file).name, Path(file).read_bytes())}
+
+
+class Routes(ABC, Generic[Answer, Stream]):
+    def __init__(self, reconnect_seconds: float) -> None:
+        self._reconnect_seconds = reconnect_seconds
+
+    @abstractmethod
+    def _send(self, method: str, path: str, *, raw: bool = False, **options: Any) -> Answer: ...
+
+    @abstractmethod
+    def _follow(self, position: StreamPosition) -> Stream: ...
+
+    def _get(self, *segments: str, raw: bool = False, **query: Any) -> Answer:
+        return self._send("GET", _path(*segments), raw=raw, params=_given(**query))
+
+    def _post(self, *segments: str, idempotency_key: str | None = None, **content: Any) -> Answer:
+        headers = {"Idempotency-Key": idempotency_key} if idempotency_key else {}
+        return self._send("POST", _path(*segments), headers=headers, **content)
+
+    def _stream(self, *segments: str, after: int = 0, deltas: bool = False) -> Stream:
+        return self._follow(StreamPosition(_path(*segments, "stream"), after, deltas, self._reconnect_seconds))
+
+    # Agents
+
+    def create_agent(self, agent: Mapping[str, Any], **once: Unpack[Once]) -> Answer:
+        return self._post("agents", json=agent, **once)
+
+    def get_agent(self, name: str) -> Answer:
+        return self._get("agents", name)
+
+    def replace_agent(self, name: str, agent: Mapping[str, Any]) -> Answer:
+        return self._send("PUT", _path("agents", name), json=agent)
+
+    def delete_agent(self, name: str) -> Answer:
+        return self._send("DELETE", _path("agents", name))
+
+    def release_agent(
+        self, name: str, *, active_runs: Literal["stop", "finish"] = "stop", **once: Unpack[Once]
+    ) -> Answer:
+        return self._post("agents", name, "releases", json={"active_runs": active_runs}, **once)
+
+    # Files
+
+    def upload_file(self, file: Upload, **once: Unpack[Once]) -> Answer:
+        return self._post("files", files=_form(file), **once)
+
+    def get_file(self, file_id: str) -> Answer:
+        return self._get("files", file_id)
+
+    def replace_file(self, file_id: str, file: Upload) -> Answer:
+        return self._send("PUT", _path("files", file_id), files=_form(file))
+
+    def share_file(self, file_id: str, project: str | None) -> Answer:
+        """Open the file to a project's members, or with None close it again."""
+        return self._send("PATCH", _path("files", file_id), json={"project": project})
+
+    def delete_file(self, file_id: str) -> Answer:
+        return self._send("DELETE", _path("files", file_id))
+
+    def list_passages(self, file_id: str, **page: Unpack[Page]) -> Answer:
+        return self._get("files", file_id, "passages", **page)
+
+    def download_file(self, file_id: str) -> Answer:
+        """The file's bytes."""
+        return self._get("files", file_id, "content", raw=True)
+
+    # Conversations
+
+    def create_conversation(
+        self, agent: str, *, project: str | None = None, shared: bool | None = None, **once: Unpack[Once]
+    ) -> Answer:
+        return self._post("conversations", json=_given(agent=agent, project=project, shared=shared), **once)
+
+    def list_conversations(self, **page: Unpack[Page]) -> Answer:
+        return self._get("conversations", **page)
+
+    def get_conversation(self, conversation_id: str) -> Answer:
+        return self._get("conversations", conversation_id)
+
+    def update_conversation(self, conversation_id: str, **changes: Any) -> Answer:
+        return self._send("PATCH", _path("conversations", conversation_id), json=changes)
+
+    def delete_conversation(self, conversation_id: str) -> Answer:
+        return self._send("DELETE", _path("conversations", conversation_id))
+
+    def send_message(
+        self, conversation_id: str, text: str | None = None, *, files: Sequence[str] = (), **once: Unpack[Once]
+    ) -> Answer:
+        return self._post("conversations", conversation_id, "messages", json=_given(text=text, files=files), **once)
+
+    def list_messages(self, conversation_id: str, **page: Unpack[Page]) -> Answer:
+        return self._get("conversations", conversation_id, "messages", **page)
+
+    def list_events(self, conversation_id: str, **since: Unpack[Since]) -> Answer:
+        return self._get("conversations", conversation_id, "events", **since)
+
+    def stream_events(self, conversation_id: str, **resume: Unpack[Resume]) -> Stream:
+        """Every event after `after`, once and in order, across lost connections, until the caller stops reading."""
+        return self._stream("conversations", conversation_id, **resume)
+
+    # Tasks and cards
+
+    def start_task(
+        self,
+        conversation_id: str,
+        goal: str | None = None,
+        *,
+        files: Sequence[str] = (),
+        agent: str | None = None,
+        seconds: int | None = None,
+        unreadable: Sequence[Mapping[str, str]] = (),
+        **once: Unpack[Once],
+    ) -> Answer:
+        task = _given(goal=goal, files=files, agent=agent, seconds=seconds, unreadable=unreadable)
+        return self._post("conversations", conversation_id, "tasks", json=task, **once)
+
+    def list_cards(self, conversation_id: str) -> Answer:
+        return self._get("conversations", conversation_id, "cards")
+
+    def get_card(self, card_id: str) -> Answer:
+        return self._get("cards", card_id)
+
+    def update_card(self, card_id: str, *, pinned: bool | None = None, dismissed: bool | None = None) -> Answer:
+        return self._send("PATCH", _path("cards", card_id), json=_given(pinned=pinned, dismissed=dismissed))
+
+    def stop_card(self, card_id: str, **once: Unpack[Once]) -> Answer:
+        return self._post("cards", card_id, "stop", **once)
+
+    def export_card(self, card_id: str, file_format: Literal["md", "html"] = "md") -> Answer:
+        """The exported file's bytes."""
+        return self._get("cards", card_id, "export", raw=True, format=file_format)
+
+    # Projects
+
+    def list_project_cards(self, project: str) -> Answer:
+        return self._get("projects", project, "cards")
+
+    def list_project_events(self, project: str, **since: Unpack[Since]) -> Answer:
+        return self._get("projects", project, "events", **since)
+
+    def stream_project_events(self, project: str, **resume: Unpack[Resume]) -> Stream:
+        return self._stream("projects", project, **resume)
+
+    # Runs
+
+    def get_run(self, run_id: str, *, wait: float | None = None) -> Answer:
+        return self._get("runs", run_id, wait=wait)
+
+    def stop_run(self, run_id: str, **once: Unpack[Once]) -> Answer:
+        return self._post("runs", run_id, "stop", **once)
+
+    def list_roles(self, run_id: str, **page: Unpack[Page]) -> Answer:
+        return self._get("runs", run_id, "roles", **page)
+
+    def list_operations(self, run_id: str, **page: Unpack[Page]) -> Answer:
+        return self._get("runs", run_id, "operations", **page)
+
+    def list_batches(self, run_id: str, **page: Unpack[Page]) -> Answer:
+        return self._get("runs", run_id, "batches", **page)
+
+    def list_effects(self, run_id: str, **page: Unpack[Page]) -> Answer:
+        return self._get("runs", run_id, "effects", **page)
+
+    def list_run_events(self, run_id: str, **since: Unpack[Since]) -> Answer:
+        return self._get("runs", run_id, "events", **since)
+
+    def stream_run_events(self, run_id: str, **resume: Unpack[Resume]) -> Stream:
+        return self._stream("runs", run_id, **resume)
