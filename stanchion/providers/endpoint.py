@@ -88,7 +88,9 @@ class Endpoint:
             events = aiter(httpx2.EventSource(response, self._max_reply_bytes + _EVENT_FRAMING_BYTES))
             async for event in events:
                 if event.data and on_data(event.data):
-                    await _drain(events)
+                    # llama.cpp announces keep-alive and then hangs up, which would fail a call that follows at once.
+                    if response.headers.get("server") != "llama.cpp":
+                        await _drain(events)
                     return
         except httpx2.SSEError:
             raise self.too_large() from None

@@ -378,3 +378,20 @@ def test_calls_share_a_connection_and_a_cancelled_one_does_not_spoil_the_next():
     with ScriptedModel(script) as model:
         assert asyncio.run(run(model.url)).message.content == "4"
     assert connections[0] is connections[1] is connections[2] is not connections[3]
+
+
+def test_a_connection_to_llama_cpp_is_not_used_again():
+    connections = set()
+
+    def script(request):
+        connections.add(threading.current_thread())
+        return RawReply(stream().body, headers={"Server": "llama.cpp"})
+
+    async def run(url):
+        async with aclosing(Models(Settings(openai_base_url=url))) as models:
+            for _ in range(2):
+                await models.complete(REQUEST, lambda text: None)
+
+    with ScriptedModel(script) as model:
+        asyncio.run(run(model.url))
+    assert len(connections) == 2
