@@ -20,7 +20,7 @@ _APPROVED = (
     r"\b(?:approve[ds]|authori[sz]ed|ratified|signed[ -]off|signed (?:it|this|them) off|green-?lit"
     r"|(?:approval|sign-off) (?:was |is |has been )?(?:given|granted|received|obtained)"
     r"|(?:gave|given|granted|received|obtained|got|has) (?:its |their |final |formal )?(?:approval|sign-off))\b"
-    r"|批准|获批|核准|签批|(?:审批|审议|审核|表决)通过|通过了?(?:审批|审议|审核)|(?:签字|批复)(?:同意|确认)"
+    r"|批准|获批(?!准)|核准|签批|(?:审批|审议|审核|表决)通过|通过了?(?:审批|审议|审核)|(?:签字|批复)(?:同意|确认)"
 )
 _DECIDED = r"\b(?:decided|decision (?:was|is|has been) (?:made|taken|final))\b|决定|敲定|已经?确定"
 # In minutes these record a decision. In a finding they are too common to count as claiming one.
@@ -53,12 +53,17 @@ _HEDGE_AFTER = re.compile(
 )
 
 
+def without_pointers(text: str) -> str:
+    """`text` with every pointer blanked out, and all else in its place."""
+    return _POINTER.sub(lambda match: "§" * len(match[0]), text)
+
+
 def unsupported_figures(text: str, quotes: Sequence[str]) -> list[str]:
     """The figures and dates of `text` that no quote holds, as written, in order and once each."""
     held = set[Hashable]().union(*map(held_by, quotes))
     missing = (
         figure.text
-        for figure in find_figures(_POINTER.sub(" | ", text))
+        for figure in find_figures(without_pointers(text))
         if not is_prose(figure) and held.isdisjoint(figure.needs())
     )
     return list(dict.fromkeys(missing))

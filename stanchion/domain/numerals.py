@@ -18,10 +18,9 @@ _PLACES = {"十": 10, "拾": 10, "百": 100, "佰": 100, "千": 1000, "仟": 100
 _GROUPS = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "万": 10**4, "亿": 10**8}
 
 _ENGLISH_DIGIT = "|".join([*_TENS.split(), *reversed(_SMALL.split())])
-_ENGLISH_BELOW_100 = rf"(?:(?:{_TENS.replace(' ', '|')})[ -])?(?:{_ENGLISH_DIGIT})\b"
-ENGLISH = (
-    rf"\b{_ENGLISH_BELOW_100}(?: (?:hundred|thousand|million|billion)\b(?: (?:and )?{_ENGLISH_BELOW_100})?){{0,6}}"
-)
+_ENGLISH_BELOW_100 = rf"(?:(?:{_TENS.replace(' ', '|')})[ -])?(?:{_ENGLISH_DIGIT})(?![a-z])"
+_ENGLISH_SCALE = "(?:hundred|thousand|million|billion)(?![a-z])"
+ENGLISH = rf"(?<![a-z]){_ENGLISH_BELOW_100}(?: {_ENGLISH_SCALE}(?: (?:and )?{_ENGLISH_BELOW_100})?){{0,6}}"
 CHINESE = (
     "[一二两三四五六七八九十壹贰叁肆伍陆柒捌玖拾][零〇一二两三四五六七八九十百千万亿壹贰叁肆伍陆柒捌玖拾佰仟]{0,20}+"
 )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from stanchion.domain.figures import find_figures, held_by
 from stanchion.domain.search import terms
-from stanchion.domain.sentences import split_sentences
+from stanchion.domain.sentences import split_statements
 
 SHORT_PASSAGE = 300
 
@@ -23,13 +23,6 @@ _TOKEN = re.compile(
     r"|(?:(?<![^\s(])-)?\d+(?:,\d{3}|[.:/]\d+)*(?:\s*(?:[百千万亿]+|(?:k|m|bn|thousand|million|billion)(?![a-z])))?"
     r"|[A-Za-zÀ-ɏͰ-ӿ]+(?:'t\b)?"
     r"|\S"
-)
-# A sentence that opens like this limits the one before it.
-_QUALIFIES = re.compile(
-    r"(?:however|but|except|unless|provided|subject to|otherwise|only|not)\b"
-    r"|(?:this|that|these|it)\b.{0,60}\b(?:not|only|subject|unless|excludes?|assumes?|provisional|pending)\b"
-    r"|但|不过|然而|除非|否则|前提|(?:该|此|上述|以上).{0,20}[不未仅待须]",
-    re.IGNORECASE,
 )
 
 
@@ -63,7 +56,7 @@ def cut_quote(passage: str, about: str) -> str:
     """A short passage whole; of a long one, the run of whole sentences that best supports `about`."""
     if len(passage) <= SHORT_PASSAGE:
         return passage.strip()
-    sentences = split_sentences(passage)
+    sentences = split_statements(passage)
     held = [held_by(sentence) for sentence in sentences]
     needs = [figure.needs() for figure in find_figures(about)]
     needed = set[Hashable]().union(*needs)
@@ -80,7 +73,4 @@ def cut_quote(passage: str, about: str) -> str:
     kept = [best]
     for keys in needs:
         kept.append(min((nearest[key] for key in keys if key in nearest), key=distance, default=best))
-    end = max(kept) + 1
-    while end < len(sentences) and _QUALIFIES.match(sentences[end]):
-        end += 1
-    return "".join(sentences[min(kept) : end]).strip()
+    return "".join(sentences[min(kept) : max(kept) + 1]).strip()

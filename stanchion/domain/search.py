@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
-_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"([{_CJK}]+)|(\d+(?:[.,]\d+)*|[^\W\d_{_CJK}][^\W_{_CJK}]*)")
+CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"([{CJK}]+)|(\d+(?:[.,]\d+)*|[^\W\d_{CJK}][^\W_{CJK}]*)")
 _STOP_WORDS = """
     a about all also am an and any are as at be been being but by can could did do does for from had has have he her
     his how i if in into is it its many may me much must my of on or our s shall she should so than that the their
@@ -56,7 +56,7 @@ def rank(query: str, texts: Iterable[str], limit: int) -> list[int]:
     ignore = STOP_WORDS if terms(query) else frozenset()
     wanted = set(terms(query, ignore))
     # A lone character is in no pair, so it is looked for in the text itself.
-    characters = {term for term in wanted if re.fullmatch(f"[{_CJK}]", term)}
+    characters = {term for term in wanted if re.fullmatch(f"[{CJK}]", term)}
     matches: list[tuple[int, int, Counter[str]]] = []
     texts_with: Counter[str] = Counter()
     count = total_length = 0

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from stanchion.domain.claims import unsupported_figures
 from stanchion.domain.quotes import cut_quote, find_quote
-from stanchion.domain.sentences import split_sentences
+from stanchion.domain.sentences import split_statements
 
 quick = settings(derandomize=True, max_examples=150, deadline=None)
 FILLER = "The weather stayed mild throughout the visit. " * 8
@@ -47,7 +47,7 @@ def test_any_run_of_words_is_found_whatever_its_spacing(words, data):
 def test_quotes_are_always_the_passages_own_text(passage, quote):
     assert (find_quote(passage, quote) or "") in passage
     assert cut_quote(FILLER + passage, quote) in FILLER + passage
-    assert "".join(split_sentences(passage)) == passage
+    assert "".join(split_statements(passage)) == passage
 
 
 def test_a_short_passage_is_quoted_whole():
