@@ -1,0 +1,59 @@
+"""Replies in the foreground: answers by search, acknowledgements and summaries."""
+
+import re
+
+from stanchion.domain.figures import find_figures, is_prose
+from stanchion.domain.material import LABEL
+from stanchion.domain.messages import Message
+from stanchion.domain.sentences import split_statements
+from stanchion.domain.text import shorten
+from stanchion.providers.offline.differences import find_differences
+from stanchion.providers.offline.findings import from_answer, from_difference
+from stanchion.providers.offline.questions import Question
+from stanchion.providers.offline.statements import read_statements
+from stanchion.providers.offline.transcript import SEARCH, Transcript, failed, say
+from stanchion.providers.offline.wording import Wording, wording_for
+
+_ATTACHED = re.compile(r"^\(Attached: .*", re.MULTILINE)
+_ANSWERS = 3
+_SUMMARY_SENTENCES = 8
+
+
+def next_message(transcript: Transcript) -> Message:
+    words = wording_for(_ATTACHED.sub("", transcript.question))
+    if _ATTACHED.search(transcript.question):
+        return say(words.acknowledge, words.notice)
+    question = Question(transcript.question)
+    if results := transcript.results(SEARCH, since_question=True):
+        return say(*_answer(question, results, words), words.notice)
+    if question.terms and SEARCH in transcript.tools:
+        return transcript.call([(SEARCH, {"query": question.query})])
+    if noted := [f"- {line.removeprefix('- ')}" for line in transcript.notes.split("\n") if LABEL.search(line)]:
+        return say(words.so_far, "\n".join(noted), words.notice)
+    return say(words.notice, words.ask_by_keyword if SEARCH in transcript.tools else words.introduce)
+
+
+def _answer(question: Question, results: list[str], words: Wording) -> list[str]:
+    if all(map(failed, results)):
+        return [words.search_failed]
+    statements = read_statements(results)
+    answers = question.answers(statements, _ANSWERS)
+    if not answers:
+        return [words.no_match]
+    best, *others = (from_answer(statement, words) for statement in answers)
+    differences = [from_difference(difference, words) for difference in find_differences(statements)]
+    relevant = [finding for finding in differences if not set(answers).isdisjoint(finding.statements)]
+    return [words.best_match.format(best.cited()), "\n".join(f"- {each.cited()}" for each in others + relevant)]
+
+
+def summarise(text: str) -> Message:
+    """The opening, and the latest sentences with citations or figures, in their own words and order."""
+    lines = (line for line in text.split("\n") if not line.startswith("#"))
+    sentences = list(dict.fromkeys(shorten(each, 240) for line in lines for each in split_statements(line.strip())))
+
+    def worth(at: int) -> tuple[bool, bool, int]:
+        sentence = sentences[at]
+        return at == 0, bool(LABEL.search(sentence)) or not all(map(is_prose, find_figures(sentence))), at
+
+    kept = sorted(sorted(range(len(sentences)), key=worth)[-_SUMMARY_SENTENCES:])
+    return say("\n".join(sentences[at] for at in kept), wording_for(text).notice)

@@ -1,0 +1,158 @@
+"""All that the reader says, in English and Chinese.
+
+Counts are in words, because the host marks any digits that no quote holds.
+"""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    numbers: tuple[str, ...]
+    space: str
+    comma: str
+    last_comma: str
+    # Singular and plural.
+    counted: dict[str, tuple[str, str]]
+    focus: dict[str, str]
+    remark: dict[str, str]
+    remark_unquoted: dict[str, str]
+    a_file: str
+    a_subject: str
+    gives: str
+    difference: str
+    same_subject: str
+    quoted: str
+    best_match: str
+    no_match: str
+    disagree: str
+    no_difference: str
+    no_date_difference: str
+    one_file: str
+    also: str
+    notice: str
+    more_found: str
+    not_published: str
+    not_read: str
+    search_failed: str
+    so_far: str
+    acknowledge: str
+    ask_by_keyword: str
+    introduce: str
+
+    def join(self, items: list[str]) -> str:
+        return self.last_comma.join(filter(None, [self.comma.join(items[:-1]), *items[-1:]]))
+
+    def tally(self, counts: dict[str, int]) -> str:
+        """Such as "two dates and one figure"."""
+        return self.join(
+            [
+                self.counted[kind][count > 1].format(self.numbers[min(count, len(self.numbers)) - 1])
+                for kind, count in counts.items()
+                if count
+            ]
+        )
+
+
+ENGLISH = Wording(
+    numbers=("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "more than ten"),
+    space=" ",
+    comma=", ",
+    last_comma=" and ",
+    counted={
+        "date": ("{} date", "{} dates"),
+        "figure": ("{} figure", "{} figures"),
+        "open": ("{} open decision", "{} open decisions"),
+        "caveat": ("{} caveat", "{} caveats"),
+    },
+    focus={
+        "answer": "Finding passages that match the question",
+        "date": "Comparing dates across the files",
+        "figure": "Comparing figures across the files",
+        "open": "Looking for open decisions",
+        "caveat": "Looking for caveats",
+    },
+    remark={"open": "Who will settle this? “{clause}”", "caveat": "Caveat in {file}: “{clause}”"},
+    remark_unquoted={"open": "Who will settle this open point in {file}?", "caveat": "There is a caveat in {file}."},
+    a_file="one file",
+    a_subject="The files differ",
+    gives="{figure} in {files}",
+    difference="{subject}: {first}, but {others}.",
+    same_subject="These passages mean the same thing. They were matched by their words.",
+    quoted="{file}: “{text}”",
+    best_match="The closest match to your question is in {}",
+    no_match="No passage matches the words of your question.",
+    disagree="The files disagree on {}.",
+    no_difference="I found no figure or date that differs between the files.",
+    no_date_difference="I found no date that differs between the files.",
+    one_file="There is only one file, so nothing was compared.",
+    also="I found {}.",
+    notice="This is the offline reader, which follows rules and is not a language model.",
+    more_found="More was found than the card shows. Ask a narrower question, or review fewer files.",
+    not_published="Some findings could not be put on the card.",
+    not_read="Part of the material did not fit, and was not compared.",
+    search_failed="The files could not be searched. Try again.",
+    so_far="Found so far:",
+    acknowledge="I am reading the files in the background. Findings will appear on the card.",
+    ask_by_keyword="Ask with words that the files use, and I will find the passages.",
+    introduce=(
+        "Attach files and I will compare their figures and dates, point out open decisions and caveats, and find "
+        "passages by keyword. I cannot chat or use other tools. For that, set STANCHION_MODEL, for example to "
+        "openai-chat:NAME, and restart."
+    ),
+)
+
+CHINESE = Wording(
+    numbers=("一", "两", "三", "四", "五", "六", "七", "八", "九", "十", "十多"),
+    space="",
+    comma="、",
+    last_comma="和",
+    counted={
+        "date": ("{}处日期", "{}处日期"),
+        "figure": ("{}处数字", "{}处数字"),
+        "open": ("{}项待决事项", "{}项待决事项"),
+        "caveat": ("{}项限制条件", "{}项限制条件"),
+    },
+    focus={
+        "answer": "查找与问题相关的段落",
+        "date": "核对各文件的日期",
+        "figure": "核对各文件的数字",
+        "open": "查找待决事项",
+        "caveat": "查找限制条件",
+    },
+    remark={"open": "此事由谁跟进？“{clause}”", "caveat": "{file} 附有限制条件：“{clause}”"},
+    remark_unquoted={"open": "{file} 中的待决事项由谁跟进？", "caveat": "{file} 附有限制条件。"},
+    a_file="某份文件",
+    a_subject="文件之间有出入",
+    gives="{files} 为 {figure}",
+    difference="{subject}：{first}，而 {others}。",
+    same_subject="这些段落说的是同一件事。这是按用词匹配得出的。",
+    quoted="{file}：“{text}”",
+    best_match="与问题最接近的内容见 {}",
+    no_match="没有段落与问题的用词相符。",
+    disagree="各文件有{}不一致。",
+    no_difference="未发现文件之间有不一致的数字或日期。",
+    no_date_difference="未发现文件之间有不一致的日期。",
+    one_file="只有一份文件，因此未作比对。",
+    also="发现{}。",
+    notice="这是基于规则的离线阅读器，不是语言模型。",
+    more_found="发现的内容多于卡片所列。请缩小问题范围或减少文件。",
+    not_published="部分发现未能写入卡片。",
+    not_read="部分材料超出容量，未参与比对。",
+    search_failed="未能检索文件，请重试。",
+    so_far="目前的发现：",
+    acknowledge="正在后台阅读文件，发现会显示在卡片上。",
+    ask_by_keyword="请用文件中的词语提问，我会找出相关段落。",
+    introduce=(
+        "附上文件后，我可以核对数字和日期、指出待决事项和限制条件，并按关键词查找段落。我不能闲聊，也不能使用其他工具。"
+        "如有需要，请设置 STANCHION_MODEL（例如 openai-chat:NAME）并重启。"
+    ),
+)
+
+
+def wording_for(text: str) -> Wording:
+    sample = text[:4000]
+    characters = len(re.findall("[\u4e00-\u9fff]", sample))
+    is_japanese = re.search("[\u3040-\u30ff]", sample)
+    return CHINESE if characters > len(re.findall("[A-Za-z]{2,}", sample)) and not is_japanese else ENGLISH
