@@ -1,12 +1,11 @@
-import asyncio
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from stanchion.cli.temporal_server import TemporalServer, find_or_install_temporal
-from stanchion.settings import Settings
 from tests.support.postgres import fresh_database, postgres_server
+
+pytest_plugins = ["stanchion.testing.plugin"]
 
 settings.register_profile(
     "quick", max_examples=50, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
@@ -23,15 +22,6 @@ def _no_outside_settings():
                 patch.delenv(name)
         patch.setenv("TEMPORAL_CONFIG_FILE", os.devnull)
         yield
-
-
-@pytest.fixture(scope="session")
-def temporal_address(tmp_path_factory):
-    """One real server for the whole run. Keep tests apart with a task queue of their own."""
-    program = asyncio.run(find_or_install_temporal(Settings()))
-    with TemporalServer(program, tmp_path_factory.mktemp("temporal")) as server:
-        asyncio.run(server.connect())
-        yield server.address
 
 
 @pytest.fixture(scope="session")

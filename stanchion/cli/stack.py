@@ -59,6 +59,8 @@ async def running_stack(
         if worker:
             await parts.enter_async_context(running_worker(runtime))
         await parts.enter_async_context(running_api(runtime, listener))
+        if server:
+            await parts.enter_async_context(server.watched())
         yield Stack(
             url_of(listener), token, runtime, temporal.service_client.config.target_host, server and server.ui_url
         )

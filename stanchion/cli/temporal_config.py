@@ -2,7 +2,9 @@
 
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
 
+from stanchion.cli.data_folder import running_dev
 from stanchion.domain.errors import Invalid
+from stanchion.settings import Settings
 
 
 def load_temporal_config() -> ClientConnectConfig:
@@ -12,3 +14,11 @@ def load_temporal_config() -> ClientConnectConfig:
         raise Invalid(
             "invalid_setting", f"Cannot load Temporal's settings: {error}. Check the TEMPORAL_* variables."
         ) from error
+
+
+def running_temporal_address(settings: Settings) -> str | None:
+    """The configured server, or else that of the `dev` on the same data folder."""
+    if address := load_temporal_config().get("target_host"):
+        return address
+    dev = running_dev(settings.data)
+    return dev.temporal_address if dev else None

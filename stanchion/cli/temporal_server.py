@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import shutil
-from contextlib import ExitStack
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -95,10 +96,25 @@ class TemporalServer:
         except TimeoutError:
             raise self._failure(f"did not start in {_START_SECONDS} seconds") from None
 
-    async def watch(self) -> None:
-        """Raise when the server dies."""
-        await until(self._has_exited, every=0.5)
-        raise self._failure("stopped")
+    @asynccontextmanager
+    async def watched(self) -> AsyncIterator[None]:
+        """Fail the block if the server dies. Otherwise all work would wait, silently and for ever."""
+
+        async def interrupt_on_exit() -> None:
+            await until(self._has_exited, every=0.5)
+            block.reschedule(0)
+
+        try:
+            async with asyncio.timeout(None) as block:
+                watcher = asyncio.create_task(interrupt_on_exit())
+                try:
+                    yield
+                finally:
+                    watcher.cancel()
+        except TimeoutError:
+            if block.expired():
+                raise self._failure("stopped") from None
+            raise
 
     def _launch(self, port: int, ui_port: int) -> None:
         self.address = f"{LOOPBACK}:{port}"
@@ -126,8 +142,10 @@ class TemporalServer:
         return self._process.poll() is not None
 
     def _failure(self, what: str) -> Unavailable:
+        status = self._process.returncode or 0
+        cause = f"Signal {-status} ended it." if status < 0 else last_line(self._log)
         return Unavailable(
             "temporal_failed",
-            f"The embedded Temporal server {what}. Its log, {self._log}, ends: {last_line(self._log)}\n"
+            f"The embedded Temporal server {what}. {cause}\nIts log is {self._log}. "
             "Try again, or set TEMPORAL_ADDRESS to a running server.",
         )

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: install run dev test lint format bench lock
+
+install: $(INSTALLED)
+
+$(BIN)/uv:
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+$(INSTALLED): pyproject.toml requirements.lock | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
+		--constraints requirements.lock --requirements pyproject.toml --all-extras --editable .
+	touch $@
+
+run: install
+	$(BIN)/stanchion review examples/documents/*
+
+dev: install
+	$(BIN)/stanchion dev $(wildcard examples/app.py)
+
+test: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+bench: install
+	for script in bench/[!_]*.py; do echo "== $$script"; $(BIN)/python $$script || exit 1; done
+
+# Keeps the versions that are already locked. To move them on: make lock UPGRADE=--upgrade
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet pyproject.toml --universal --all-extras --python-version 3.11 \
+		--custom-compile-command "make lock" --output-file requirements.lock $(UPGRADE)

@@ -1,0 +1,86 @@
+"""What `stanchion doctor` checks. Each check returns what it found, or raises with the cause and the remedy."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from typing import NamedTuple
+
+from stanchion.cli import data_folder
+from stanchion.cli.configuration import load_settings
+from stanchion.cli.connection import connected
+from stanchion.cli.database import open_database
+from stanchion.cli.temporal_client import connect_to
+from stanchion.cli.temporal_config import running_temporal_address
+from stanchion.cli.temporal_server import find_temporal
+from stanchion.domain.errors import StanchionError, Unavailable
+from stanchion.domain.messages import Message, ModelFailure, ModelRequest
+from stanchion.providers.catalog import Models
+from stanchion.settings import Settings
+
+_MODEL_SECONDS = 60
+
+
+class Check(NamedTuple):
+    name: str
+    ok: bool
+    detail: str
+
+
+async def run_checks() -> list[Check]:
+    try:
+        settings = load_settings()
+    except StanchionError as error:
+        return [Check("settings", False, error.message)]
+    checks = _REMOTE_CHECKS if settings.url else _LOCAL_CHECKS
+    return [Check("settings", True, "valid"), *[await _run(name, check, settings) for name, check in checks.items()]]
+
+
+async def _run(name: str, check: Callable[[Settings], Awaitable[str]], settings: Settings) -> Check:
+    try:
+        return Check(name, True, await check(settings))
+    except (StanchionError, ModelFailure) as error:
+        return Check(name, False, error.message)
+
+
+async def _data_folder(settings: Settings) -> str:
+    data_folder.prepare(settings.data)
+    dev = data_folder.running_dev(settings.data)
+    return f"{settings.data.absolute()} is writable" + (f", and `dev` runs on it at {dev.url}" if dev else "")
+
+
+async def _database(settings: Settings) -> str:
+    if not settings.database_url and not any(settings.data.glob("stanchion.db")):
+        return "SQLite, to be created on first use"
+    with open_database(settings):
+        return "reachable, with the current schema"
+
+
+async def _temporal(settings: Settings) -> str:
+    if address := running_temporal_address(settings):
+        client = await connect_to(address)
+        return f"{address} answers, and has the namespace {client.namespace}"
+    return f"embedded, {find_temporal(settings) or 'to be installed from conda-forge on first use'}"
+
+
+async def _model(settings: Settings) -> str:
+    if settings.model == "offline":
+        return "offline: rules, not a language model. Set STANCHION_MODEL to use one"
+    request = ModelRequest(model=settings.model, messages=[Message(role="user", content="Reply with the word OK.")])
+    try:
+        async with asyncio.timeout(_MODEL_SECONDS), aclosing(Models(settings)) as models:
+            await models.complete(request, lambda _: None)
+    except TimeoutError:
+        raise Unavailable(
+            "model_error", f"{settings.model} did not answer in {_MODEL_SECONDS} seconds. Check its server."
+        ) from None
+    return f"{settings.model} answers"
+
+
+async def _remote_api(settings: Settings) -> str:
+    async with connected(settings) as client:
+        await client.list_conversations(limit=1)
+    return "STANCHION_URL answers, and accepts STANCHION_TOKEN"
+
+
+_LOCAL_CHECKS = {"data folder": _data_folder, "database": _database, "temporal": _temporal, "model": _model}
+_REMOTE_CHECKS = {"api": _remote_api}

@@ -1,0 +1,41 @@
+"""Finds an API for a command to call: a remote one, the running `dev`, or a stack of its own."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from stanchion.cli.configuration import load_app
+from stanchion.cli.data_folder import dev_or_sole_use
+from stanchion.client import ApiError, AsyncClient
+from stanchion.domain.errors import Invalid, Unavailable
+from stanchion.settings import Settings
+
+logger = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def connected(settings: Settings) -> AsyncIterator[AsyncClient]:
+    try:
+        async with _api(settings) as (url, token), AsyncClient(url, token) as client:
+            yield client
+    except ApiError as error:
+        if error.code == "unreachable" or not 400 <= (error.status or 400) < 500:
+            raise Unavailable(error.code, error.message) from error
+        remedy = " Set STANCHION_TOKEN to a token from `stanchion token create`." if error.status == 401 else ""
+        raise Invalid(error.code, error.message + remedy) from error
+
+
+@asynccontextmanager
+async def _api(settings: Settings) -> AsyncIterator[tuple[str, str | None]]:
+    if settings.url:
+        yield settings.url, settings.token
+        return
+    async with dev_or_sole_use(settings.data) as dev:
+        if dev:
+            logger.info("Using the `stanchion dev` at %s, and its model.", dev.url)
+            yield dev.url, settings.token or dev.token
+            return
+        from stanchion.cli.stack import running_stack
+
+        async with running_stack(load_app(None), settings) as stack:
+            yield stack.url, stack.token

@@ -1,0 +1,48 @@
+"""The `stanchion` command: parses the line, runs a command, and turns a refusal into a message and an exit status."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from stanchion.cli.commands import doctor, documents, migrate, servers, tokens
+from stanchion.cli.output import configure_logging, note
+from stanchion.domain.errors import StanchionError
+
+_GROUPS = (documents, servers, tokens, migrate, doctor)
+_FAILED, _WRONG_INPUT = 1, 2
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="stanchion",
+        description="A self-hosted runtime for AI agents on Temporal.",
+        epilog="Exit status: 0 success, 1 the work failed, 2 wrong input. Settings are STANCHION_* variables.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for group in _GROUPS:
+        group.register(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        arguments = build_parser().parse_args(argv)
+        configure_logging()
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would fail on the same pipe again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except StanchionError as error:
+        note(f"error: {error}")
+        return _WRONG_INPUT if error.status < 500 else _FAILED
+    return status
