@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
 from liteparse import LiteParse, ParseError
 from liteparse.types import AnnotationRect, LayoutBlock, LayoutCell, ParsedPage, TextItem
@@ -71,25 +71,11 @@ class _Page:
         yield paragraph
 
     def _table_rows(self, table: LayoutBlock) -> list[str]:
-        rows = [row for cells in (table.header or [], *(table.rows or [])) for row in self._separate(cells)]
+        grid = [cells for cells in (table.header, *(table.rows or [])) if cells]
+        rows: list[list[str]] = []
+        for cells, cells_below in pairwise([*grid, []]):
+            rows += _repair_row(cells, self._lines(_band(table.bbox, cells, cells_below)))
         return [text for _, text in describe_rows(rows)]
-
-    def _separate(self, cells: list[LayoutCell]) -> list[list[str]]:
-        """Rows without a rule between them arrive as one. Figures one above another give that away."""
-        whole = [cell.text.strip() for cell in cells]
-        stacks = [self._lines(cell.bbox) if text else [] for cell, text in zip(cells, whole, strict=True)]
-        tallest = max((stack for stack in stacks if is_figure(_join(stack[-1:]))), key=len, default=[])
-        if len(tallest) < 2 or sum(len(stack) == len(tallest) for stack in stacks) < 2:
-            return [whole]
-        borders = [line[0].y for line in tallest[1:]]
-        rows = [[""] * len(cells) for _ in tallest]
-        for column, stack in enumerate(stacks):
-            if not _same_letters(_join(stack), whole[column]):
-                return [whole]
-            for line in stack:
-                row = rows[bisect_left(borders, _middle(line[0]))]
-                row[column] = f"{row[column]} {_join([line])}".strip()
-        return rows
 
     def _rows_run_together(self, block: LayoutBlock, text: str) -> list[str]:
         """The lines of a table that was taken for a paragraph."""
@@ -98,10 +84,10 @@ class _Page:
         lines = self._lines(block.bbox)
         if not any(map(_is_row, lines)) or not _same_letters(_join(lines), text):
             return []
-        texts = []
+        texts: list[str] = []
         for is_row, group in groupby(lines, _is_row):
             if is_row:
-                texts += [CELL_SEPARATOR.join(item.text.strip() for item in line) for line in group]
+                texts += map(_as_row, group)
             else:
                 texts.append(_join(list(group)))
         return texts
@@ -121,6 +107,55 @@ class _Page:
         return lines
 
 
+def _band(table: AnnotationRect | None, cells: list[LayoutCell], below: list[LayoutCell]) -> AnnotationRect | None:
+    """The strip of the page that a row takes up. A cell's own box may cover only its first line."""
+    if table is None:
+        return None
+    top, bottom = (
+        min((cell.bbox.y for cell in row if cell.bbox), default=table.y + table.height) for row in (cells, below)
+    )
+    return AnnotationRect(table.x, top, table.width, bottom - top)
+
+
+def _repair_row(cells: list[LayoutCell], lines: list[_Line]) -> list[list[str]]:
+    """Liteparse can take several rows for one, and cut a note that spans columns into pieces."""
+    given = [cell.text.strip() for cell in cells]
+    if len(lines) < 2 or not _same_letters(_join(lines), " ".join(given)):
+        return [given]
+    boxes = {column: cell.bbox for column, cell in enumerate(cells) if cell.bbox}
+    grid = [_into_columns(line, boxes, len(cells)) for line in lines]
+    # A figure does not wrap, so one that stands below other text in its column begins another row.
+    rows = [grid[0]]
+    for line in grid[1:]:
+        stacked = [text for above, text in zip(rows[-1], line, strict=True) if above and text]
+        if len(stacked) > 1 and any(map(is_figure, stacked)):
+            rows.append(line)
+        else:
+            rows[-1] = [f"{above} {text}".strip() for above, text in zip(rows[-1], line, strict=True)]
+    is_intact = len(rows) == 1 and all(any(item.text.strip() in text for text in given) for item in chain(*lines))
+    return [given] if is_intact else rows
+
+
+def _into_columns(line: _Line, boxes: dict[int, AnnotationRect], width: int) -> list[str]:
+    row = [""] * width
+    for item in line:
+        _, column = max((-_gap(box, item), column) for column, box in boxes.items())
+        row[column] = f"{row[column]} {item.text}".strip()
+    return row
+
+
+def _gap(one: TextItem | AnnotationRect, other: TextItem) -> float:
+    """The horizontal distance, which is negative where the two overlap."""
+    return max(one.x, other.x) - min(one.x + one.width, other.x + other.width)
+
+
+def _as_row(line: _Line) -> str:
+    text = line[0].text.strip()
+    for left, right in pairwise(line):
+        text += (CELL_SEPARATOR if _gap(left, right) > right.height / 2 else " ") + right.text.strip()
+    return text
+
+
 def _plain_text(block: LayoutBlock) -> str:
     if block.lines:
         return " ".join(block.lines)
@@ -131,8 +166,7 @@ def _plain_text(block: LayoutBlock) -> str:
 def _is_row(line: _Line) -> bool:
     """A figure stands well apart from what precedes it."""
     return any(
-        right.x - (left.x + left.width) > 1.5 * right.height and is_figure(right.text.strip())
-        for left, right in pairwise(line)
+        _gap(left, right) > 1.5 * right.height and is_figure(right.text.strip()) for left, right in pairwise(line)
     )
 
 

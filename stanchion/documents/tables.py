@@ -37,6 +37,9 @@ def describe_rows(rows: Sequence[Row], *, has_header: bool = False) -> Iterator[
         yield position, _unnamed(rows[position])
     for start, end in zip_longest(headers, headers[1:]):
         header, *body = filled[start:end]
+        next_titles: list[int] = []
+        while end is not None and body and _width(rows[body[-1]]) == 1:
+            next_titles.append(body.pop())
         names = [shorten(name, _MAX_NAME_LENGTH) for name in rows[header]]
         if _would_be_lost(rows[header], [rows[position] for position in body]):
             yield header, _unnamed(rows[header])
@@ -49,11 +52,12 @@ def describe_rows(rows: Sequence[Row], *, has_header: bool = False) -> Iterator[
                 position,
                 CELL_SEPARATOR.join([label + cell for label, cell in zip(labels, row, strict=False) if cell]),
             )
+        yield from ((position, _unnamed(rows[position])) for position in reversed(next_titles))
 
 
 def _unnamed(row: Row) -> str:
     cells = [cell for cell in row if cell]
-    if len(cells) == 2 and not is_figure(cells[0]):
+    if len(cells) == 2 and not is_figure(cells[0]) and (len(row) == 2 or is_figure(cells[1])):
         return f"{cells[0].rstrip(':： ')}: {cells[1]}"
     return CELL_SEPARATOR.join(cells)
 

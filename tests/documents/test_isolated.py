@@ -1,0 +1,128 @@
+import asyncio
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from stanchion.documents import isolated
+from stanchion.domain.errors import Invalid, TooLarge
+from tests.documents.files import LIMIT, docx, read
+
+SLOW = "- *Item* one\n" * 1_000_000
+SCRIPT = """
+import asyncio
+from stanchion.documents.isolated import read_isolated
+print("started", flush=True)
+print(asyncio.run(read_isolated("a.md", {}, max_unpacked_bytes=1)).passages[0].text)
+"""
+
+
+def read_isolated(name, content, limit=LIMIT):
+    return isolated.read_isolated(
+        name, content.encode() if isinstance(content, str) else content, max_unpacked_bytes=limit
+    )
+
+
+def readers(pid=None):
+    found = []
+    for child in psutil.Process(pid).children():
+        with suppress(psutil.Error):
+            if "stanchion.documents.child" in child.cmdline():
+                found.append(child)
+    return found
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not (result := condition()):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+    return result
+
+
+def test_a_result_of_many_frames_equals_reading_in_process():
+    content = "Item,Cost\n" + "水泵,1\n" * 5000
+
+    assert asyncio.run(read_isolated("a.csv", content)) == read("a.csv", content)
+    assert asyncio.run(read_isolated("a.csv", "")) == read("a.csv", "")
+
+
+def test_a_refusal_keeps_its_kind_code_and_message():
+    with pytest.raises(TooLarge, match=r"a\.docx is too large") as raised:
+        asyncio.run(read_isolated("a.docx", docx(""), limit=10))
+
+    assert raised.value.code == "too_large"
+
+
+def test_a_crashed_reader_is_only_a_damaged_file():
+    async def crash():
+        reading = asyncio.create_task(read_isolated("a.md", SLOW))
+        (await until(readers))[0].kill()
+        await reading
+
+    with pytest.raises(Invalid, match="crashed") as raised:
+        asyncio.run(crash())
+
+    assert raised.value.code == "damaged"
+
+
+def test_a_reader_that_takes_too_long_is_stopped(monkeypatch):
+    monkeypatch.setattr(isolated, "MAX_SECONDS", 0.2)
+
+    with pytest.raises(TooLarge, match=r"more than 0\.2 seconds"):
+        asyncio.run(read_isolated("a.md", SLOW))
+
+    assert readers() == []
+
+
+def test_a_file_waits_for_a_free_reader_and_cancelling_frees_one(monkeypatch):
+    monkeypatch.setattr(isolated, "MAX_READERS", 1)
+
+    async def scenario():
+        slow = asyncio.create_task(read_isolated("a.md", SLOW))
+        quick = asyncio.create_task(read_isolated("a.txt", "Quick."))
+        (reader,) = await until(readers)
+        await until(lambda: reader.cpu_times().user > 0.5)
+        assert readers() == [reader]
+        assert not quick.done()
+        slow.cancel()
+        assert (await quick).passages[0].text == "Quick."
+        assert slow.cancelled()
+        assert not reader.is_running()
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_reader_does_not_outlive_its_parent(ending):
+    def has_ended(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    async def scenario(parent):
+        (reader,) = await until(lambda: readers(parent.pid))
+        try:
+            await until(lambda: reader.cpu_times().user > 0.5)
+            parent.send_signal(ending)
+            await until(lambda: has_ended(reader))
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                reader.kill()
+
+    script = SCRIPT.format(r'b"- *Item* one\n" * 3_000_000')
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as parent:
+        asyncio.run(scenario(parent))
+
+
+def test_the_callers_script_and_working_folder_are_not_imported(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT.format('b"Text."'))
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work" / "json.py").write_text("raise SystemExit(3)")
+
+    output = subprocess.check_output([sys.executable, tmp_path / "script.py"], cwd=tmp_path / "work", text=True)
+
+    assert output == "started\nText.\n"

@@ -1,0 +1,38 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stanchion.documents.blocks import MAX_PASSAGE_LENGTH, one_line, split
+from stanchion.domain.text import storable
+from tests.documents.files import read, texts
+
+PIECES = st.one_of(st.text(st.characters(exclude_characters="|")), st.sampled_from([". A", "。", "\n", "x" * 450]))
+
+
+@given(st.lists(PIECES, max_size=30).map("".join))
+def test_passages_are_short_storable_lines_that_lose_nothing(text):
+    parts = split(text)
+
+    assert all(0 < len(part) <= MAX_PASSAGE_LENGTH for part in parts)
+    assert all(part.splitlines() == [storable(part)] for part in parts)
+    assert "".join(parts).replace(" ", "") == one_line(text).replace(" ", "")
+
+
+@pytest.mark.parametrize("sentence", ["Dr. Lee pays 1.5 million, e.g. on Jan. 5 or later. ", "他说：“项目三月开始。”"])
+def test_a_long_paragraph_is_cut_only_at_sentence_ends(sentence):
+    parts = texts("a.txt", sentence * 150)
+
+    assert len(parts) > 2
+    assert {part.replace(sentence.strip(), "").strip() for part in parts} == {""}
+
+
+def test_text_without_spaces_is_cut_at_the_limit_and_numbered_from_one():
+    passages = read("a.txt", "水" * 1700).passages
+
+    assert [(passage.index, len(passage.text)) for passage in passages] == [(1, 800), (2, 800), (3, 100)]
+
+
+def test_controls_and_lone_surrogates_reach_neither_text_nor_location():
+    (passage,) = read("a.json", r'{"k\u001b\ud800": [{"a": "x\u0000\u009b\u202e\ud800\u2028y"}]}').passages
+
+    assert (passage.location, passage.text) == ("k\ufffd, row 1", "a: x\ufffd y")
