@@ -35,7 +35,9 @@ format: install
 	$(BIN)/ruff format .
 
 bench: install
-	for script in bench/[!_]*.py; do echo "== $$script"; $(BIN)/python $$script || exit 1; done
+	@status=0; for name in $(basename $(notdir $(wildcard bench/[!_]*.py))); do \
+		echo "== bench.$$name"; $(BIN)/python -m bench.$$name || status=1; \
+	done; exit $$status
 
 # Keeps the versions that are already locked. To move them on: make lock UPGRADE=--upgrade
 lock: | $(BIN)/uv

@@ -10,16 +10,17 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from stanchion.cli.card_drawing import current_findings, current_work, draw_card, state_label
+from stanchion.cli.card_drawing import current_work, draw_card, state_label
 from stanchion.cli.output import note, show
-from stanchion.client.protocol import Json
+from stanchion.domain.text import counted
+from stanchion.domain.views import Card
 
 
 class CardDisplay(Protocol):
     def status(self, text: str) -> None:
         """Say what is happening before there is a card."""
 
-    def card(self, card: Json) -> None: ...
+    def card(self, card: Card) -> None: ...
 
 
 class _LiveDisplay:
@@ -29,8 +30,8 @@ class _LiveDisplay:
     def status(self, text: str) -> None:
         self._live.update(Spinner("dots", Text(text), style="cyan"), refresh=True)
 
-    def card(self, card: Json) -> None:
-        self._live.update(draw_card(card, newest_first=True), refresh=True)
+    def card(self, card: Card) -> None:
+        self._live.update(draw_card(card.task, newest_first=True), refresh=True)
 
 
 class _LineDisplay:
@@ -42,11 +43,11 @@ class _LineDisplay:
             note(text)
         self._last_line = text
 
-    def card(self, card: Json) -> None:
-        task = card["task"]
-        work = current_work(task) if task["execution_state"] == "running" else ""
-        found = len(current_findings(task))
-        self.status(" · ".join(filter(None, [state_label(task), work, f"findings: {found}" if found else ""])))
+    def card(self, card: Card) -> None:
+        task = card.task
+        work = current_work(task) if task.execution_state == "running" else ""
+        found = len(task.current_findings)
+        self.status(" · ".join(filter(None, [state_label(task), work, counted(found, "finding") if found else ""])))
 
 
 @contextmanager
@@ -62,8 +63,8 @@ def card_display(*, on_stderr: bool) -> Iterator[CardDisplay]:
         yield display
 
 
-def show_card(card: Json) -> None:
+def show_card(card: Card) -> None:
     if sys.stdout.isatty():
-        Console().print(draw_card(card))
+        Console().print(draw_card(card.task))
     else:
-        show(card["body"])
+        show(card.body)

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from stanchion.cli.output import printable
-from stanchion.client.protocol import Json
+from stanchion.domain.cards import Finding, Result, Source, Task
 
 _WIDEST = 110
 _STATES = {
@@ -31,77 +31,79 @@ _KINDS = {
 }
 
 
-def state_label(task: Json) -> str:
-    if task["execution_state"] == "completed" and task["completeness"] != "complete":
+def state_label(task: Task) -> str:
+    if task.execution_state == "completed" and task.completeness != "complete":
         return "Completed in part"
-    return _STATES[task["execution_state"]][0]
+    return _STATES[task.execution_state][0]
 
 
-def current_work(task: Json) -> str:
-    return task["focus"] or (task["phase"] or {}).get("label", "")
+def current_work(task: Task) -> str:
+    return task.focus or (task.phase.label if task.phase else "")
 
 
-def current_findings(task: Json) -> list[Json]:
-    return [finding for finding in task["findings"] if finding["status"] == "current"]
+def _place(source: Source) -> str:
+    place = " · ".join(part for part in (source.file_name, source.location) if part)
+    return place if source.availability == "current" else f"{place} ({source.availability})".strip()
 
 
-def source_place(source: Json) -> str:
-    place = " · ".join(part for part in (source["file_name"], source["location"]) if part)
-    return place if source["availability"] == "current" else f"{place} ({source['availability']})".strip()
-
-
-def draw_card(card: Json, *, newest_first: bool = False) -> Panel:
+def draw_card(task: Task, *, newest_first: bool = False) -> Panel:
     """`newest_first` is for a live view, which is cut off at the bottom of the screen."""
-    task = card["task"]
-    colour = _STATES[task["execution_state"]][1]
-    findings = list(enumerate(current_findings(task), start=1))
+    colour = _STATES[task.execution_state][1]
+    findings = list(enumerate(task.current_findings, start=1))
     parts: list[RenderableType] = list(_heading(task, colour))
     if findings:
         parts += _section(f"Findings ({len(findings)})")
         for position, (number, finding) in enumerate(reversed(findings) if newest_first else findings):
             parts += [""] * bool(position) + [_hanging(Text(f"{number:>2}", "bold"), Group(*_finding(finding)))]
-    if result := task["result"]:
-        parts += [*_section("Result"), _text(result["conclusion"], "bold")]
-        parts += [_hanging(Text(" •"), _text(point)) for point in result["points"]]
-        if result["gaps"]:
-            parts += [*_section("Gaps"), *(_hanging(Text(" !", "yellow"), _text(gap)) for gap in result["gaps"])]
-    if task["coverage"]:
-        parts += ["", _text(task["coverage"], "dim")]
-    title = _text(task["title"], "bold")
+    if task.result:
+        parts += _result(task.result)
+    if task.coverage:
+        parts += ["", _text(task.coverage, "dim")]
+    title = _text(task.title, "bold")
     return Panel(
         Group(*parts), box.ROUNDED, title=title, title_align="left", border_style=colour, padding=(1, 2), width=_WIDEST
     )
 
 
-def _heading(task: Json, colour: str) -> Iterator[RenderableType]:
+def _heading(task: Task, colour: str) -> Iterator[RenderableType]:
     state = Text(state_label(task), f"bold {colour}")
-    if task["execution_state"] in ("queued", "running"):
+    if task.execution_state in ("queued", "running"):
         yield Spinner("dots", Text.assemble(state, "  ", _text(current_work(task))), style=colour)
-        if task["next_step"]:
-            yield _text(f"  Next: {task['next_step']}", "dim")
+        if task.next_step:
+            yield _text(f"  Next: {task.next_step}", "dim")
     else:
         yield Text.assemble(("● ", colour), state)
-    if task["error"]:
-        yield _text(task["error"]["message"], "red")
+    if task.error:
+        yield _text(task.error.message, "red")
 
 
-def _finding(finding: Json) -> Iterator[RenderableType]:
-    label, colour = _KINDS[finding["kind"]]
+def _finding(finding: Finding) -> Iterator[RenderableType]:
+    label, colour = _KINDS[finding.kind]
     yield Text(label, f"bold {colour}")
     # A record's text only repeats its quotes.
-    if finding["kind"] != "material_record":
-        yield _text(finding["text"])
-    for source in finding["sources"]:
-        quote = Group(_text(f"“{source['quote']}”", "italic"), _text(source_place(source), "dim"))
+    if finding.kind != "material_record":
+        yield _text(finding.text)
+    for source in finding.sources:
+        quote = Group(_text(f"“{source.quote}”", "italic"), _text(_place(source), "dim"))
         yield _hanging(Text("›", colour), quote)
-    remarks = {
-        "Impact": finding["impact"],
-        "Assumes": finding["assumptions"],
-        "Not in the quotes": ", ".join(finding["unsupported"]),
-    }
-    for name, remark in remarks.items():
-        if remark:
-            yield Text.assemble((f"{name}: ", "dim"), _text(remark))
+    yield from _remark("Impact", finding.impact)
+    yield from _remark("Assumes", finding.assumptions)
+    yield from _remark("Not in the quotes", ", ".join(finding.unsupported))
+
+
+def _result(result: Result) -> Iterator[RenderableType]:
+    if result.conclusion or result.points:
+        yield from _section("Result")
+        yield _text(result.conclusion, "bold")
+        yield from (_hanging(Text(" •"), _text(point)) for point in result.points)
+        yield from _remark("Not in the quotes", ", ".join(result.unsupported))
+    if result.gaps:
+        yield from _section("Gaps")
+        yield from (_hanging(Text(" !", "yellow"), _text(gap)) for gap in result.gaps)
+
+
+def _remark(name: str, text: str) -> list[RenderableType]:
+    return [Text.assemble((f"{name}: ", "dim"), _text(text))] if text else []
 
 
 def _section(name: str) -> list[RenderableType]:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 
 from stanchion.domain.errors import Invalid
-from stanchion.providers.catalog import Models
 from stanchion.settings import Settings
 
 if TYPE_CHECKING:
@@ -20,12 +19,10 @@ if TYPE_CHECKING:
 
 def load_settings() -> Settings:
     try:
-        settings = Settings()
+        return Settings()
     except ValidationError as error:
         problems = "; ".join(f"{_variable(str(each['loc'][0]))}: {each['msg']}" for each in error.errors())
         raise Invalid("invalid_setting", f"{problems}. Correct it or unset it.") from None
-    Models(settings).check(settings.model)
-    return settings
 
 
 def _variable(field: str) -> str:

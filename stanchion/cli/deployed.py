@@ -13,6 +13,7 @@ from stanchion.cli.signals import forever
 from stanchion.cli.temporal_client import connect_to
 from stanchion.cli.temporal_config import running_temporal_address
 from stanchion.domain.errors import Invalid
+from stanchion.providers.catalog import Models
 from stanchion.runtime import Runtime
 from stanchion.worker import running_worker
 
@@ -40,6 +41,7 @@ async def worker(app_reference: str | None, health_host: str, health_port: int |
 @asynccontextmanager
 async def _runtime(app_reference: str | None) -> AsyncIterator[Runtime]:
     settings = load_settings()
+    Models(settings).check(settings.model)
     app = load_app(app_reference)
     with open_database(settings) as database:
         if not (address := running_temporal_address(settings)):

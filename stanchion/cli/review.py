@@ -13,13 +13,14 @@ from stanchion.cli.output import note, show_json
 from stanchion.cli.read import load_file
 from stanchion.client import ApiError, AsyncClient
 from stanchion.client.protocol import Json
+from stanchion.domain.cards import ALIVE
 from stanchion.domain.errors import Invalid, NotFound, StanchionError, TooLarge
-from stanchion.domain.text import storable
+from stanchion.domain.text import counted, storable
+from stanchion.domain.views import Card
 from stanchion.settings import Settings
 
 _UPLOADS_AT_ONCE = 4
 _REFUSED_FILE_STATUSES = (413, 415, 422)
-_ENDED_STATES = ("completed", "failed", "interrupted")
 _STOP_SECONDS = 5
 
 
@@ -29,7 +30,7 @@ async def review(paths: Sequence[Path], *, ask: str | None, seconds: int | None,
     _check_paths(paths, settings)
     with card_display(on_stderr=as_json) as display:
         async with connected(settings) as client:
-            display.status(f"Reading {len(paths)} {'file' if len(paths) == 1 else 'files'}")
+            display.status(f"Reading {counted(len(paths), 'file')}")
             files, unreadable = await _upload(client, paths, settings)
             conversation = await client.create_conversation("reviewer")
             try:
@@ -43,7 +44,7 @@ async def review(paths: Sequence[Path], *, ask: str | None, seconds: int | None,
     if as_json:
         show_json(card)
     else:
-        show_card(card)
+        show_card(_typed(card))
     return 0 if card["task"]["execution_state"] == "completed" else 1
 
 
@@ -83,13 +84,13 @@ async def _upload(client: AsyncClient, paths: Sequence[Path], settings: Settings
 
 
 async def _follow(client: AsyncClient, card: Json, display: CardDisplay) -> Json:
-    display.card(card)
+    display.card(_typed(card))
     async with aclosing(client.stream_events(card["task"]["conversation_id"])) as events:
-        while card["task"]["execution_state"] not in _ENDED_STATES:
+        while card["task"]["execution_state"] in ALIVE:
             event = await anext(events)
             if event["type"] == "card.updated" and event["data"]["card"]["version"] > card["version"]:
                 card = event["data"]["card"]
-                display.card(card)
+                display.card(_typed(card))
     return card
 
 
@@ -98,8 +99,13 @@ async def _stop_tasks(client: AsyncClient, conversation_id: str) -> None:
     try:
         async with asyncio.timeout(_STOP_SECONDS):
             for card in (await client.list_cards(conversation_id))["cards"]:
-                if card["task"]["execution_state"] not in _ENDED_STATES:
+                if card["task"]["execution_state"] in ALIVE:
                     await client.stop_card(card["id"])
                     note("Stopped the review.")
     except (ApiError, TimeoutError):
         note(f"The review could not be stopped, and may go on in conversation {conversation_id}.")
+
+
+def _typed(card: Json) -> Card:
+    # A remote server may be newer than this command, and send fields that it does not know.
+    return Card.model_validate(card, extra="ignore")

@@ -9,6 +9,7 @@ from stanchion.cli import data_folder
 from stanchion.cli.ports import USUAL_API_PORT, listen, listen_preferring, url_of
 from stanchion.cli.temporal_config import load_temporal_config
 from stanchion.cli.temporal_server import TemporalServer, find_or_install_temporal
+from stanchion.providers.catalog import Models
 from stanchion.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ async def running_stack(
     app: "App", settings: Settings, *, port: int | None = 0, temporal_address: str | None = None, worker: bool = True
 ) -> AsyncIterator[Stack]:
     """Migrate, publish and serve on loopback. With `port=None`, take the usual ports where they are free."""
+    Models(settings).check(settings.model)
     data_folder.prepare(settings.data)
     async with AsyncExitStack() as parts:
         listener = parts.enter_context(listen_preferring(USUAL_API_PORT) if port is None else listen(port))

@@ -68,7 +68,7 @@ def reaching_the_server() -> Iterator[None]:
         raise ApiError(
             "unreachable",
             f"Cannot reach Stanchion at {_origin(error.request)}: {str(error) or type(error).__name__}. "
-            "Check that it is running, and the URL.",
+            "Check that it is running, and the URL or STANCHION_URL.",
         ) from error
 
 

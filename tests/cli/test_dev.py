@@ -1,0 +1,121 @@
+import json
+import signal
+import stat
+
+import httpx2
+import pytest
+
+from stanchion import Client
+from tests.support.waiting import wait_until
+
+FILES = ("plan.md", "minutes.txt")
+
+
+def conversations(dev):
+    with Client(dev["url"], dev["token"]) as client:
+        return client.list_conversations()["items"]
+
+
+def temporal_servers(shell):
+    return [process for process in shell.processes() if process.name() == "temporal"]
+
+
+def test_dev_announces_itself_serves_reviews_and_ends_cleanly(shell):
+    dev = shell.dev()
+    announced = shell.dev_json()
+
+    assert set(announced) == {"url", "token", "temporal_address", "temporal_ui"}
+    assert stat.S_IMODE((shell.data / "dev.json").stat().st_mode) == 0o600
+    assert announced["token"] not in dev.stdout + dev.stderr
+    assert httpx2.get(f"{announced['temporal_ui']}/api/v1/namespaces").json()["namespaces"]
+
+    reviews = [shell.start("review", *FILES) for _ in range(2)]
+    assert [review.finish().status for review in reviews] == [0, 0]
+    assert len(conversations(announced)) == 2
+
+    second = shell.run("dev")
+    assert second.status == 2
+    assert announced["url"] in second.stderr
+
+    assert dev.signal(signal.SIGTERM).finish().status == 0
+    assert not (shell.data / "dev.json").exists()
+    assert wait_until(lambda: not shell.processes(), seconds=5)
+
+
+def test_after_sigkill_no_orphan_stays_and_the_data_and_token_are_still_good(shell):
+    dev = shell.dev()
+    before = shell.dev_json()
+
+    dev.process.kill()
+    wait_until(lambda: not shell.processes(), seconds=5)
+
+    assert shell.dev_json() == before
+    assert shell.run("review", *FILES).status == 0
+    shell.dev()
+    assert len(conversations(shell.dev_json() | {"token": before["token"]})) == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_the_start_leaves_no_child(shell, number):
+    dev = shell.start("dev", "--port", 0)
+    wait_until(lambda: temporal_servers(shell))
+
+    assert dev.signal(number).finish().status == 0
+    assert wait_until(lambda: not shell.processes(), seconds=5)
+
+
+def test_dev_fails_when_its_temporal_server_dies(shell):
+    dev = shell.dev()
+    [server] = temporal_servers(shell)
+
+    server.kill()
+
+    assert dev.finish().status == 1
+    assert "The embedded Temporal server stopped" in dev.stderr
+
+
+def test_with_an_address_dev_starts_no_temporal_and_a_separate_worker_does_the_work(shell, temporal_address):
+    shell.environment |= {"TEMPORAL_ADDRESS": temporal_address, "STANCHION_TASK_QUEUE": shell.folder.name}
+    shell.dev("--no-worker")
+    review = shell.start("review", *FILES).wait_for("Queued")
+
+    shell.start("worker")
+
+    assert review.finish().status == 0
+    assert temporal_servers(shell) == []
+    assert shell.dev_json()["temporal_address"] == temporal_address
+
+
+def test_api_and_worker_serve_a_remote_review_on_postgresql(shell, temporal_address, postgres_url):
+    deployment = {
+        "TEMPORAL_ADDRESS": temporal_address,
+        "STANCHION_TASK_QUEUE": shell.folder.name,
+        "STANCHION_DATABASE_URL": postgres_url,
+    }
+    too_early = shell.run("api", "--port", 0, **deployment)
+    assert too_early.status != 0
+    assert "stanchion migrate" in too_early.stderr
+
+    assert shell.run("migrate", **deployment).status == 0
+    api = shell.start("api", "--port", 0, **deployment)
+    worker = shell.start("worker", "--health-port", 0, **deployment)
+    [token] = shell.run("token", "create", "ana", "--role", "reviewer", **deployment).stdout.splitlines()
+    remote = {"STANCHION_URL": api.wait_for("is ready").stdout.split()[-1], "STANCHION_TOKEN": token}
+
+    health = worker.wait_for("is ready").stdout.splitlines()[0].split()[-1]
+    assert httpx2.get(health).status_code == 200
+    assert httpx2.get(health.replace("healthz", "readyz")).status_code == 200
+    assert "17 March 2027" in shell.run("review", *FILES, **remote).stdout
+    assert not shell.data.exists()
+
+    listing = shell.run("token", "list", "--json", **deployment).stdout
+    assert [(each["name"], each["roles"]) for each in json.loads(listing)] == [("ana", ["reviewer"])]
+    assert token not in listing
+    assert shell.run("token", "revoke", "ana", **deployment).status == 0
+    refused = shell.run("review", *FILES, **remote)
+    assert refused.status == 2
+    assert "STANCHION_TOKEN" in refused.stderr
+
+    for process in (api, worker):
+        process.signal(signal.SIGTERM)
+    assert (api.finish().status, worker.finish().status) == (0, 0)

@@ -1,0 +1,114 @@
+import json
+import os
+import pty
+import signal
+import subprocess
+import threading
+
+import pytest
+
+from stanchion import Client
+from stanchion.testing import ScriptedModel, http_error, say
+from tests.support.waiting import wait_until
+
+FILES = ("plan.md", "minutes.txt")
+
+
+def using(model):
+    return {"STANCHION_MODEL": "openai-chat:scripted", "OPENAI_BASE_URL": model.url}
+
+
+def quotes(card):
+    findings = card["task"]["findings"]
+    return {(source["file_name"], source["quote"]) for finding in findings for source in finding["sources"]}
+
+
+def test_a_piped_review_prints_plain_findings_and_leaves_no_process(shell):
+    review = shell.run("review", *FILES, "--ask", "Do the dates agree?")
+
+    assert review.status == 0
+    assert "“The launch date is 3 March 2027.” (plan.md, Schedule)" in review.stdout
+    assert "“The launch date is 17 March 2027.” (minutes.txt" in review.stdout
+    assert "\x1b" not in review.stdout + review.stderr
+    assert "Reading 2 files" in review.stderr
+    assert wait_until(lambda: not shell.processes(), seconds=5)
+
+
+def test_a_terminal_gets_a_drawn_card_and_its_cursor_back(shell):
+    screen, terminal = pty.openpty()
+    environment = os.environ | shell.environment | {"TERM": "xterm", "COLUMNS": "100"}
+    command = [*shell.program, "review", *FILES]
+    with subprocess.Popen(command, cwd=shell.folder, env=environment, stdout=terminal, stderr=terminal) as process:
+        os.close(terminal)
+        drawn = b""
+        with open(screen, "rb", buffering=0) as output, pytest.raises(OSError):
+            while chunk := output.read(65536):
+                drawn += chunk
+
+    live, _, final = drawn.decode().rpartition("\x1b[?25h")
+    assert process.returncode == 0
+    assert "Reading 2 files" in live
+    assert "╭" in live
+    assert "“The launch date is 3 March 2027.”" in final
+    assert "plan.md · Schedule" in final
+
+
+def test_unreadable_files_become_gaps_and_the_rest_is_reviewed(shell):
+    (shell.folder / "broken.docx").write_bytes(b"not an archive")
+    (shell.folder / "big.txt").write_text("word " * 1000)
+
+    review = shell.run("review", *FILES, "broken.docx", "big.txt", "--json", STANCHION_MAX_UPLOAD_BYTES="4000")
+
+    card = json.loads(review.stdout)
+    gaps = " ".join(card["task"]["result"]["gaps"])
+    assert (review.status, card["task"]["completeness"]) == (0, "partial")
+    assert "broken.docx" in gaps
+    assert "STANCHION_MAX_UPLOAD_BYTES" in gaps
+    assert {name for name, _ in quotes(card)} == set(FILES)
+
+
+def test_a_review_with_no_usable_file_is_wrong_input(shell):
+    (shell.folder / "broken.docx").write_bytes(b"not an archive")
+
+    review = shell.run("review", "broken.docx", "--json")
+
+    assert (review.status, review.stdout) == (2, "")
+    assert "No file could be read.\n  broken.docx" in review.stderr
+
+
+def test_a_failing_model_fails_the_review_with_its_reason(shell):
+    with ScriptedModel(lambda request: http_error(401, "Wrong key")) as model:
+        review = shell.run("review", *FILES, "--json", **using(model))
+
+    assert review.status == 1
+    assert json.loads(review.stdout)["task"]["error"]["code"] == "model_error"
+
+
+def test_two_reviews_at_once_on_one_folder_both_finish(shell):
+    release = threading.Event()
+    with ScriptedModel([say("The dates", " differ.").held_until(release)]) as model:
+        first = shell.start("review", *FILES, **using(model))
+        model.wait_for_requests(1, timeout=60)
+        second = shell.start("review", *FILES).wait_for("Waiting for another command")
+        release.set()
+
+        assert (first.finish().status, second.finish().status) == (0, 0)
+    assert "The dates differ." in first.stdout
+    assert "17 March 2027" in second.stdout
+
+
+def test_ctrl_c_stops_the_task_so_that_the_next_start_does_not_resume_it(shell):
+    with ScriptedModel([say("Never", " finished").held_until(threading.Event())]) as model:
+        review = shell.start("review", *FILES, **using(model))
+        model.wait_for_requests(1, timeout=60)
+
+        assert review.signal(signal.SIGINT).finish().status == 130
+        assert wait_until(lambda: not shell.processes(), seconds=5)
+
+        shell.dev(**using(model))
+        with Client(shell.dev_json()["url"], shell.dev_json()["token"]) as client:
+            [conversation] = client.list_conversations()["items"]
+            [card] = client.list_cards(conversation["id"])["cards"]
+            run = client.get_run(card["task"]["run_id"], wait=30)
+        assert run["status"] == "stopped"
+        assert len(model.requests) == 1
