@@ -28,6 +28,8 @@ class Amount:
     readings: tuple[Decimal, ...]
     # "%", a currency, a length of time, or "".
     unit: str
+    # The unit as its table column spells it, where the figure itself has none.
+    column_unit: str = ""
 
     def needs(self) -> set[Hashable]:
         """Another figure supports this one if it `holds` any of these."""
@@ -144,7 +146,12 @@ _CANDIDATE = re.compile(
     rf"|[$€£¥]|人民币|百分之|{numerals.CHINESE}",
     re.IGNORECASE,
 )
-_PERCENT_COLUMN = ("%: ", "%): ", "%）: ")
+# In a table row the column may give the unit: "Cost ($m): 1.2", "金额（万元）: 42", "Rate %: 15".
+_COLUMN_UNIT = re.compile(
+    rf"(?:[(（]|(?=%))(?P<before>[$€£¥])?(?P<scale>{_any_of(list(_SCALES))})?\s?(?P<after>{_any_of(list(_UNITS))})?"
+    r"(?<![(（])[)）]?: $",
+    re.IGNORECASE,
+)
 
 
 def find_figures(text: str) -> Iterator[Figure]:
@@ -198,12 +205,14 @@ def _amount_at(text: str, start: int) -> Amount | None:
         value = Decimal(match["continental"].replace(".", "").replace(",", "."))
     else:
         value = Decimal(re.sub(r"[,\s]", "", match["digits"]).replace("．", "."))
-    unit = _UNITS.get((match["before"] or match["after"] or "").casefold(), "")
-    if not unit and text.endswith(_PERCENT_COLUMN, 0, start):
-        unit = "%"
-    if match["after"] == "年" and value >= 1900:
-        unit = ""
-    scale = (match["scale"] or "").casefold()
+    column = None
+    if text.endswith(": ", 0, start) and not any(match.group("before", "scale", "after")):
+        column = _COLUMN_UNIT.search(text, max(start - 24, 0), start)
+    before, scale, after = (
+        part.casefold() if part else "" for part in (column or match).group("before", "scale", "after")
+    )
+    is_year = after == "年" and value >= 1900
+    unit = "" if is_year else _UNITS.get(before or after, "")
     scaled = value * _SCALES.get(scale, 1)
-    readings = (scaled, value) if scale in ("m", "k") and not unit else (scaled,)
-    return Amount(match[0], start, match.end(), readings, unit)
+    readings = (scaled, value) if scale and (column or (scale in ("m", "k") and not unit)) else (scaled,)
+    return Amount(match[0], start, match.end(), readings, unit, column[0].strip("(（)）: ") if column else "")

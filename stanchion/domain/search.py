@@ -18,7 +18,16 @@ _STOP_WORDS = """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 # The first ending that fits is replaced.
 _PLURALS = (("ies", "y"), ("ss", "ss"), ("us", "us"), ("s", ""))
-_ENDINGS = (("ied", "y"), ("eed", "ee"), ("ing", ""), ("ed", ""), ("ment", ""), ("ery", "er"), ("val", "v"))
+_ENDINGS = (
+    ("ied", "y"),
+    ("eed", "ee"),
+    ("ing", ""),
+    ("ed", ""),
+    ("ment", ""),
+    ("ery", "er"),
+    ("val", "v"),
+    ("able", ""),
+)
 
 # BM25's usual constants.
 _SATURATION = 1.2

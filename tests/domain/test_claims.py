@@ -46,6 +46,7 @@ def test_spellings_of_one_value_hold_each_other(spellings):
         ("500", "1,500"),
         ("1.2", "$1.2m"),
         ("$500", "€500"),
+        ("$500", "Cost (EUR): 500"),
         ("15%", "15 people"),
         ("30 days", "30 months"),
         ("3 March 2027", "3 March"),
@@ -64,8 +65,17 @@ def test_a_full_date_holds_its_vaguer_forms(claim):
     assert unsupported_figures(claim, ["2027-03-03T00:00"]) == []
 
 
-def test_a_spreadsheet_fraction_holds_its_percentage():
-    assert unsupported_figures("15%", ["Rate: 0.15"]) == []
+@pytest.mark.parametrize(
+    ("claim", "row"),
+    [
+        ("15%", "Rate: 0.15"),
+        ("15%", "Rate %: 15"),
+        ("42万元 or 42", "金额（万元）: 42"),
+        ("$1,200,000", "Cost ($m): 1.2"),
+    ],
+)
+def test_a_table_cell_is_read_as_a_spreadsheet_means_it(claim, row):
+    assert unsupported_figures(claim, [row]) == []
 
 
 def test_unsupported_figures_are_listed_as_written_in_order_and_once():

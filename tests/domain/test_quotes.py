@@ -57,7 +57,7 @@ def test_a_short_passage_is_quoted_whole():
 @pytest.mark.parametrize(
     ("wanted", "about"),
     [
-        ("It is not true, says Acme Ltd. Legal, that the fee of approx. $1.5m was approved.", "The fee was approved"),
+        ("Nobody claims, says Acme Ltd. Legal, that the fee of approx. $1.5m was approved.", "The fee was approved"),
         ("The fee is $500. However, this excludes tax.", "The fee is $500"),
         ("预算为120万元。但该金额尚未批准。", "预算是1,200,000"),
     ],

@@ -1,6 +1,7 @@
 """Replies in the foreground: answers by search, acknowledgements and summaries."""
 
 import re
+from collections.abc import Iterator
 
 from stanchion.domain.figures import find_figures, is_prose
 from stanchion.domain.material import LABEL
@@ -8,13 +9,14 @@ from stanchion.domain.messages import Message
 from stanchion.domain.sentences import split_statements
 from stanchion.domain.text import shorten
 from stanchion.providers.offline.differences import find_differences
-from stanchion.providers.offline.findings import from_answer, from_difference
+from stanchion.providers.offline.findings import from_difference, with_answers
 from stanchion.providers.offline.questions import Question
 from stanchion.providers.offline.statements import read_statements
 from stanchion.providers.offline.transcript import SEARCH, Transcript, failed, say
 from stanchion.providers.offline.wording import Wording, wording_for
 
 _ATTACHED = re.compile(r"^\(Attached: .*", re.MULTILINE)
+_NOTED_FINDING = re.compile(r"^- \w+: (.*)((?:\n\[.*)*)", re.MULTILINE)
 _ANSWERS = 3
 _SUMMARY_SENTENCES = 8
 
@@ -28,8 +30,8 @@ def next_message(transcript: Transcript) -> Message:
         return say(*_answer(question, results, words), words.notice)
     if question.terms and SEARCH in transcript.tools:
         return transcript.call([(SEARCH, {"query": question.query})])
-    if noted := [f"- {line.removeprefix('- ')}" for line in transcript.notes.split("\n") if LABEL.search(line)]:
-        return say(words.so_far, "\n".join(noted), words.notice)
+    if noted := "\n".join(_noted_findings(transcript.notes)):
+        return say(words.so_far, noted, words.notice)
     return say(words.notice, words.ask_by_keyword if SEARCH in transcript.tools else words.introduce)
 
 
@@ -40,10 +42,14 @@ def _answer(question: Question, results: list[str], words: Wording) -> list[str]
     answers = question.answers(statements, _ANSWERS)
     if not answers:
         return [words.no_match]
-    best, *others = (from_answer(statement, words) for statement in answers)
     differences = [from_difference(difference, words) for difference in find_differences(statements)]
-    relevant = [finding for finding in differences if not set(answers).isdisjoint(finding.statements)]
-    return [words.best_match.format(best.cited()), "\n".join(f"- {each.cited()}" for each in others + relevant)]
+    best, *others = (finding for finding in with_answers(differences, answers, words) if finding.answers)
+    return [best.as_answer(words), "\n".join(f"- {finding.cited()}" for finding in others)]
+
+
+def _noted_findings(notes: str) -> Iterator[str]:
+    for text, sources in _NOTED_FINDING.findall(notes):
+        yield " ".join([f"- {text}", *re.findall(r"^\[.*?\]", sources, re.MULTILINE)])
 
 
 def summarise(text: str) -> Message:

@@ -37,7 +37,10 @@ _MEASURES = {
         r"\b(?:amount|budget|cost|price|fee|rent|revenue|salary|usd|eur|gbp)s?\b|[$€£¥元价费]|金额|预算", re.I
     ),
 }
-_COLUMN_SCALE = re.compile(r"[(（]([^()（）]{1,12})[)）]$")
+_COLUMN_UNIT = re.compile(r"[(（][^()（）]{1,12}[)）]$")
+# Every file has its own date and its own total.
+_OWN_DATE = re.compile(r"\b(?:minutes|updated|dated|printed|version|draft)\b|纪要|会议(?:日期|时间)|更新|版本", re.I)
+_OWN_TOTAL = read_subject("grand total, subtotal, sum, 合计, 总计, 小计").keys
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,10 +57,21 @@ class Fact:
     counted: frozenset[str] = frozenset()
     rough: bool = False
 
+    @property
+    def written(self) -> str:
+        if isinstance(self.figure, Amount) and self.figure.column_unit:
+            return f"{self.figure.text} ({self.figure.column_unit})"
+        # The figure of "thirty (30) days" starts inside the brackets.
+        return self.figure.text.replace(")", "")
+
 
 def find_facts(statement: Statement) -> Iterator[Fact]:
     facts = _row_facts(statement) if statement.is_row else _prose_facts(statement, statement.text)
-    return (fact for fact in facts if fact.subject.keys)
+    return (
+        fact
+        for fact in facts
+        if fact.subject.keys - _OWN_TOTAL and not (fact.measure == "date" and _OWN_DATE.search(fact.subject.text))
+    )
 
 
 def _fact(
@@ -80,7 +94,7 @@ def _row_facts(statement: Statement) -> Iterator[Fact]:
     numbers: list[tuple[str, Figure]] = []
     for cell in statement.text.split(CELL_BREAK):
         column, _, content = cell.partition(": ") if ": " in cell else ("", "", cell)
-        figure = next(find_figures(content), None)
+        figure = next((each for each in find_figures(cell) if each.start >= len(cell) - len(content)), None)
         if figure and not is_prose(figure) and content.strip("-− ").removeprefix(figure.text)[:3] in ("", " 00", "T00"):
             numbers.append((column[:_REACH], figure))
         elif not name and len(content) <= _SHORT_CELL:
@@ -90,18 +104,8 @@ def _row_facts(statement: Statement) -> Iterator[Fact]:
     for column, figure in numbers:
         measure = next((kind for text in (column, name) for kind, cue in _MEASURES.items() if cue.search(text)), "")
         if name and (measure != "name" or isinstance(figure, Date)):
-            about = f"{name}, {_COLUMN_SCALE.sub('', column)}"
-            yield _fact(statement, _in_column_unit(figure, column), about, bare=measure)
-
-
-def _in_column_unit(figure: Figure, column: str) -> Figure:
-    """Under "Budget (万元)" or "Notice (days)", a number has that unit."""
-    if isinstance(figure, Date) or figure.unit or not (unit := _COLUMN_SCALE.search(column)):
-        return figure
-    read = next(find_figures(f"{figure.text} {unit[1]}"))
-    return (
-        Amount(figure.text, figure.start, figure.end, read.readings, read.unit) if isinstance(read, Amount) else figure
-    )
+            about = f"{name}, {_COLUMN_UNIT.sub('', column)}"
+            yield _fact(statement, figure, about, bare=measure)
 
 
 def _prose_facts(statement: Statement, text: str) -> Iterator[Fact]:

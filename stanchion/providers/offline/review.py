@@ -7,15 +7,15 @@ from typing import Any
 
 from stanchion.domain.material import Label
 from stanchion.domain.messages import Message
+from stanchion.domain.reviewer import DEFAULT_GOAL
 from stanchion.providers.offline.differences import find_differences
-from stanchion.providers.offline.findings import Finding, from_answer, from_difference, from_remark
+from stanchion.providers.offline.findings import Finding, from_difference, from_remark, with_answers
 from stanchion.providers.offline.questions import Question
 from stanchion.providers.offline.remarks import find_remarks
 from stanchion.providers.offline.statements import Statement, not_shown, read_statements
 from stanchion.providers.offline.transcript import PUBLISH, READ, SEARCH, Brief, Transcript, failed, say
 from stanchion.providers.offline.wording import Wording, wording_for
 
-DEFAULT_GOAL = "Review the attached files."
 # With one turn to fetch and one to conclude, these stay under the reviewer's caps.
 MAX_FINDINGS = 11
 PER_CHECKPOINT = 3
@@ -50,7 +50,7 @@ def next_message(transcript: Transcript, brief: Brief) -> Message:
             for index in range(first.passage, last.passage + 1)
         ),
     }
-    answer = next((finding for finding in chosen if finding.topic == "answer"), None)
+    answer = next((finding for finding in chosen if finding.answers), None)
     points = [finding for finding in chosen if finding is not answer][:POINTS]
     return say(
         words.space.join(
@@ -78,12 +78,11 @@ def _fetches(question: Question, hidden: list[tuple[Label, Label]]) -> list[tupl
 
 def _find(statements: Sequence[Statement], question: Question, words: Wording) -> list[Finding]:
     """Everything found, with what the question asks about first."""
-    answers = question.answers(statements, POINTS)
     findings = [from_difference(difference, words) for difference in find_differences(statements)]
     findings += [from_remark(remark, words) for remark in find_remarks(statements)]
     wanted = {"date": question.asks_when, "figure": question.asks_how_much}
-    findings.sort(key=lambda each: (set(answers).isdisjoint(each.statements), not wanted.get(each.topic)))
-    return [from_answer(statement, words) for statement in answers] + findings
+    findings.sort(key=lambda each: not wanted.get(each.topic))
+    return with_answers(findings, question.answers(statements, POINTS), words)
 
 
 def _choose(found: list[Finding]) -> list[Finding]:
@@ -106,7 +105,7 @@ def _checkpoint(chosen: list[Finding], done: int, words: Wording) -> dict[str, A
 
 def _answer(question: Question, answer: Finding | None, words: Wording) -> list[str]:
     if answer:
-        return [words.best_match.format(answer.cited())]
+        return [answer.as_answer(words)]
     return [words.no_match] if question.terms else []
 
 

@@ -30,7 +30,9 @@ def read_statements(shown: Iterable[str]) -> list[Statement]:
     passages: dict[Label, Statement] = {}
     for text in shown:
         file = ""
-        for line in text.split("\n"):
+        lines = text.split("\n")
+        # The last passage of a result that was cut short may end in the middle of a figure.
+        for line in lines[:-3] if lines[-1].startswith("(Cut at ") else lines:
             if line.startswith("## "):
                 file = line.removeprefix("## ")
             elif match := _PASSAGE.match(line):

@@ -4,13 +4,16 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from stanchion.domain import builtin_tools, prompts
 from stanchion.domain.material import MATERIAL_HEADING
 from stanchion.domain.messages import Message, ModelRequest, ToolCall
 
-PUBLISH = "publish_work_checkpoint"
-SEARCH = "search_material"
-READ = "read_material"
+PUBLISH = builtin_tools.CHECKPOINT.name
+SEARCH = builtin_tools.SEARCH_MATERIAL.name
+READ = builtin_tools.READ_MATERIAL.name
 NOTES_HEADING = "# Conversation notes"
+# These come as user messages, but ask nothing new.
+_REMINDERS = (prompts.LAST_TURN, prompts.EMPTY_REPLY, prompts.CUT_REPLY)
 
 
 class Brief(NamedTuple):
@@ -20,7 +23,7 @@ class Brief(NamedTuple):
 
 class Transcript:
     def __init__(self, request: ModelRequest) -> None:
-        self._messages = request.messages
+        self._messages = [message for message in request.messages if message.content not in _REMINDERS]
         self.tools = {tool.name for tool in request.tools}
         self._asked = [message.content for message in self._messages if message.role == "user"]
         self.question = self._asked[-1] if self._asked else ""
