@@ -5,6 +5,7 @@ Each figure comes from a fresh process, after imports: the least CPU time of thr
 """
 
 import csv
+import ctypes
 import gc
 import io
 import json
@@ -80,13 +81,13 @@ FORMATS = {
         lambda scale: "\n\n".join(paragraphs(1000 * scale)).encode(),
         lambda content: MarkdownIt().render(decoded(content)),
     ),
-    "txt": (lambda scale: "\n\n".join(paragraphs(5000 * scale)).encode(), decoded),
+    "txt": (lambda scale: "\n\n".join(paragraphs(30_000 * scale)).encode(), decoded),
     "csv": (
-        lambda scale: "\n".join(",".join(map(str, row)) for row in [HEADER, *rows(5000 * scale)]).encode(),
+        lambda scale: "\n".join(",".join(map(str, row)) for row in [HEADER, *rows(30_000 * scale)]).encode(),
         lambda content: list(csv.reader(io.StringIO(decoded(content)))),
     ),
     "json": (
-        lambda scale: json.dumps([dict(zip(HEADER, row, strict=True)) for row in rows(5000 * scale)]).encode(),
+        lambda scale: json.dumps([dict(zip(HEADER, row, strict=True)) for row in rows(30_000 * scale)]).encode(),
         lambda content: json.loads(decoded(content)),
     ),
 }
@@ -100,6 +101,8 @@ def measure(extension, content, warm_up, bare):
     call = FORMATS[extension][1] if bare else lambda data: files.read(f"a.{extension}", data)
     call(warm_up)
     gc.disable()  # As in the process that reads for the product.
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # Memory that is free but still held would hide a small reading.
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before = memory_kb("VmRSS")
     seconds, peaks = [], []

@@ -48,7 +48,7 @@ def load_file(path: Path, settings: Settings) -> bytes:
 def _print_json(reading: Reading) -> None:
     passages = [{"index": each.index, "text": each.text, "location": each.location} for each in reading.passages]
     warnings = [{"code": each.code, "message": one_line(each.message)} for each in reading.warnings]
-    print(json.dumps({"passages": passages, "warnings": warnings}, ensure_ascii=False))
+    print(json.dumps({"passages": passages, "warnings": warnings}))
 
 
 def _print_text(reading: Reading) -> None:

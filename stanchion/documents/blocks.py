@@ -1,6 +1,7 @@
 """What a format's reader takes and yields, and how a block of text is cut into passages."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -11,8 +12,10 @@ CELL_SEPARATOR = " | "
 _PREFERRED_LENGTH = 500
 _MAX_LOCATION_LENGTH = 120
 
-# Control characters, soft hyphens, zero-width spaces, byte order marks and direction overrides.
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\ufeff\u202a-\u202e\u2066-\u2069]")
+# Terminal colour codes, control characters, soft hyphens, zero-width spaces, byte order marks and direction overrides.
+_INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]{0,20}m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\ufeff\u202a-\u202e\u2066-\u2069]"
+)
 _HAN_OR_KANA = "[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"
 _BREAK_WITHOUT_SPACE = re.compile(f"\n(?<={_HAN_OR_KANA}\n)(?={_HAN_OR_KANA})")
 # A full stop before a small letter or a digit, or after an initial or a title, is usually an abbreviation.
@@ -41,6 +44,7 @@ Blocks = Iterable[Block | BlankPage]
 
 
 def one_line(text: str) -> str:
+    text = unicodedata.normalize("NFC", text)  # A quote typed as "é" must match "e" with a combining accent.
     if text.isprintable():
         return " ".join(text.split()) if "  " in text else text.strip()
     return " ".join(storable(_INVISIBLE.sub("", _BREAK_WITHOUT_SPACE.sub("", text))).split())
@@ -52,15 +56,17 @@ def as_location(heading: str) -> str:
 
 def split(text: str) -> list[str]:
     text = one_line(text)
+    if len(text) <= _PREFERRED_LENGTH:
+        return [text] if text else []
     parts = []
     start = 0
-    is_row = len(text) > _PREFERRED_LENGTH and CELL_SEPARATOR in text
+    is_row = CELL_SEPARATOR in text
     while len(text) - start > (MAX_PASSAGE_LENGTH if is_row else _PREFERRED_LENGTH):
         end = _end_of_passage(text, start)
         parts.append(text[start:end].removesuffix(CELL_SEPARATOR).strip())
         start = end
     parts.append(text[start:].strip())
-    return parts if all(parts) else [part for part in parts if part]
+    return [part for part in parts if part]
 
 
 def _end_of_passage(text: str, start: int) -> int:

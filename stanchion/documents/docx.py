@@ -17,9 +17,8 @@ _STYLE, _OUTLINE_LEVEL = _W + "pStyle", _W + "outlineLvl"
 _MATH_TEXT = "{http://schemas.openxmlformats.org/officeDocument/2006/math}t"
 _CHARACTERS = {_W + "tab": " ", _W + "ptab": " ", _W + "br": " ", _W + "cr": " ", _W + "noBreakHyphen": "-"}
 _NOTE_REFERENCES = {_W + "footnoteReference": "footnotes", _W + "endnoteReference": "endnotes"}
-_IN_PARAGRAPH = (_TEXT, _MATH_TEXT, _STYLE, _OUTLINE_LEVEL, *_CHARACTERS, *_NOTE_REFERENCES)
 # A text box is stored twice, and the fallback is the copy for older programs.
-_UNREAD = ("{*}Fallback", _W + "del", _W + "moveFrom", _W + "pPrChange", _W + "rt")
+_UNREAD = ("{*}Fallback", _W + "del", _W + "moveFrom", _W + "pPrChange", _W + "rPr", _W + "rt")
 _BODY_TEXT_LEVEL = "9"
 _MAX_COLUMNS = 63
 
@@ -104,7 +103,7 @@ class _Walk:
             self._asides.append(box)
         words = []
         is_heading = False
-        for element in paragraph.iter(_IN_PARAGRAPH):
+        for element in paragraph.iter():
             tag = str(element.tag)
             if tag in (_TEXT, _MATH_TEXT):
                 words.append(element.text or "")
@@ -114,8 +113,8 @@ class _Walk:
                 is_heading = element.get(_VALUE) != _BODY_TEXT_LEVEL
             elif tag in _CHARACTERS:
                 words.append(_CHARACTERS[tag])
-            elif (note := self.notes.pop((_NOTE_REFERENCES[tag], element.get(_W + "id")), None)) is not None:
-                self._asides.append(note)
+            elif tag in _NOTE_REFERENCES and (note := (_NOTE_REFERENCES[tag], element.get(_W + "id"))) in self.notes:
+                self._asides.append(self.notes.pop(note))
         return "".join(words), is_heading
 
     def _rows(self, table: Element) -> Iterator[str]:

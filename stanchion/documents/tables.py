@@ -83,7 +83,7 @@ def _find_headers(rows: Sequence[Row], filled: list[int], *, has_header: bool) -
             continue
         row = rows[position]
         below = [rows[later] for later in filled[index + 1 : index + 1 + _LOOKAHEAD]]
-        if not below or 2 * _width(row) <= max(map(_width, below)) or _width(row) == 1:
+        if not below or _is_title(row, below):
             continue
         if _is_header(row, below[0]) and (not headers or _starts_table(row, below[0], rows[filled[headers[-1]]])):
             headers.append(index)
@@ -93,6 +93,14 @@ def _find_headers(rows: Sequence[Row], filled: list[int], *, has_header: bool) -
 
 def _width(row: Row) -> int:
     return len(row) - row.count("")
+
+
+def _is_title(row: Row, below: list[Row]) -> bool:
+    if _width(row) == 1 or 2 * _width(row) <= max(map(_width, below)):
+        return True
+    # "Prepared by | Ana" is nearly as wide as a small table, but the real names reach further right.
+    reach = max(column for column, cell in enumerate(row) if cell) + 1
+    return len(below) > 1 and any(below[0][reach:]) and not any(map(is_figure, below[0]))
 
 
 def _is_header(row: Row, below: Row) -> bool:

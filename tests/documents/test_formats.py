@@ -164,3 +164,11 @@ def test_text_is_read_in_the_encoding_it_was_saved_in(encoding):
     sentence = "Le coût prévu de la livraison à Genève s’élève à 1 200 €, payé dès réception."
 
     assert texts("a.txt", sentence.encode(encoding)) == [sentence]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "encoding"),
+    [("Pièce", "Pompe à eau", "cp1252"), ("Gebühr", "1.200 €", "cp1252"), ("项目", "我们在三月交付的水泵", "gbk")],
+)
+def test_a_short_table_saved_in_a_windows_code_page_is_read(name, value, encoding):
+    assert texts("a.csv", f"{name};No\n{value};3\n".encode(encoding)) == [f"{name}: {value} | No: 3"]

@@ -33,6 +33,10 @@ def test_text_without_spaces_is_cut_at_the_limit_and_numbered_from_one():
 
 
 def test_controls_and_lone_surrogates_reach_neither_text_nor_location():
-    (passage,) = read("a.json", r'{"k\u001b\ud800": [{"a": "x\u0000\u009b\u202e\ud800\u2028y"}]}').passages
+    (passage,) = read("a.json", r'{"k\u001b\ud800": [{"a": "\u001b[32mx\u0000\u009b\u202e\ud800\u2028y"}]}').passages
 
     assert (passage.location, passage.text) == ("k\ufffd, row 1", "a: x\ufffd y")
+
+
+def test_a_combining_accent_reads_as_the_letter_that_people_type():
+    assert texts("a.txt", "Jose\u0301") == ["Jos\u00e9"]
