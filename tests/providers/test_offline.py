@@ -180,6 +180,13 @@ def test_many_findings_stay_under_the_caps_and_leave_room_for_an_open_decision()
     assert "\nGap: More was found" in answer
 
 
+def test_long_material_is_published_in_a_single_turn():
+    rows = [[f"Part: Bolt B{row} | Price: {row + extra}" for row in range(300)] for extra in (1, 2)]
+    host = Host({"old.csv": rows[0], "new.csv": rows[1]})
+    host.review(turns=2)
+    assert (len(host.findings), len(host.calls)) == (11, 4)
+
+
 @pytest.mark.parametrize(("refuse", "turns"), [([PUBLISH], 8), ([], 1)])
 def test_findings_that_cannot_be_published_still_reach_the_answer(refuse, turns):
     host = Host(LEASE, refuse)

@@ -1,5 +1,8 @@
 """What the offline reader notices, and what it lets pass, on material unlike the examples."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from stanchion.domain.material import Label
@@ -40,6 +43,8 @@ def differing(*files):
         ),
         ("Payment is due within 30 days of invoice.", "Invoices are payable within 45 days.", "30 days / 45 days"),
         ("Task: Data migration | Due: 2027-06-01", "Data migration must be done by 15 June.", "2027-06-01 / 15 June"),
+        ("The study will sample 36 sites.", "We will sample 42 sites over two field seasons.", "36 / 42"),
+        ("甲方应在验收合格后30日内支付尾款。", "尾款在验收后45天内支付。", "30日 / 45天"),
         ("Rent is $900.", "Our rent is $950.", "$900 / $950"),
         ("乙方应于2027年3月3日前交付设备。", "设备交付日期为2027年3月17日。", "2027年3月3日 / 2027年3月17日"),
         ("项目总预算为120万元，工期六个月。", "会议确认项目总预算为150万元。", "120万元 / 150万元"),
@@ -113,9 +118,18 @@ def test_one_changed_row_is_found_in_long_tables_without_comparing_every_pair(mo
         ("报价不含税。", ["caveat"]),
         ("The board decided to open the second site.", []),
         ("Open questions", []),
+        ("A pending approval is shown in red.", []),
         ("The subject to discuss was parking.", []),
         ("董事会已决定续租。", []),
     ],
 )
 def test_open_decisions_and_caveats_are_known_by_their_wording(text, kinds):
     assert [remark.kind for remark in find_remarks(statements(text))] == kinds
+
+
+def test_the_manuals_comparisons_come_out_as_it_says():
+    manual = (Path(__file__).parents[2] / "docs" / "offline.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (.+) \| (.+) \| (differs|equal|other subjects)\b", manual, re.MULTILINE)
+    assert rows
+    for one, other, result in rows:
+        assert bool(differing(one, other)) == (result == "differs"), one

@@ -13,8 +13,8 @@ _OPEN = (
     rf"(?:\bnot|n[’']t) (?:yet )?(?:been )?{_SETTLED}\b"
     rf"|\b(?:yet|still|remains?|needs?) to (?:be {_SETTLED}|decide)\b"
     r"|\bto be (?:decided|confirmed)\b|\b(?-i:TB[CD])\b|\bundecided\b|\bno decision\b"
-    r"|\bopen (?:question|decision|issue|point): \w|\b(?:is|remains?|still) (?:unresolved|pending)\b"
-    r"|\b(?:pending|awaiting|awaits) (?:\w+ )?(?:approval|decision|sign-off|confirmation)\b"
+    r"|\bopen (?:question|decision|issue|point): \w|\b(?:is|remains?|still) (?:unresolved|pending(?!,))\b"
+    r"|(?<!\ba )\b(?:pending|awaiting) (?:\w+ )?(?:approval|decision|sign-off|confirmation)\b"
     r"|\bdecision (?:\w+ ){0,8}(?:deferred|postponed|needed|open)\b|\bstatus: (?:open|pending)\b"
     r"|未(?:最终)?(?:决定|确定|批准|获批|确认|敲定|达成一致)|待(?:定|确认|确定|批准|审批|讨论)|悬而未决"
 )

@@ -22,6 +22,7 @@ PER_CHECKPOINT = 3
 MAX_READS = 4
 PAGE = 200
 POINTS = 3
+LONG_MATERIAL = 500
 
 
 def next_message(transcript: Transcript, brief: Brief) -> Message:
@@ -38,7 +39,9 @@ def next_message(transcript: Transcript, brief: Brief) -> Message:
     published = transcript.results(PUBLISH)
     done = len(published) * PER_CHECKPOINT
     if done < len(chosen) and PUBLISH in transcript.tools:
-        return transcript.call([(PUBLISH, _checkpoint(chosen, done, words))])
+        steps = [(PUBLISH, _checkpoint(chosen, start, words)) for start in range(done, len(chosen), PER_CHECKPOINT)]
+        # Every turn reads the material again, so long material gets all its checkpoints in one.
+        return transcript.call(steps if len(statements) > LONG_MATERIAL else steps[:1])
 
     seen = {statement.label for statement in statements}
     gaps = {

@@ -17,7 +17,7 @@ def _stems(words: str) -> frozenset[str]:
 _FILLER = STOP_WORDS | _stems("""
     after against agreed allow already approximately around assume before come confirm currently due expect fix
     give hold held include just later latest least made make moved need no not noted now only over plan planned put
-    remain report require roughly said say schedule set show stand state still take place target under until up
+    remain require roughly said say schedule set show stand state still take place target under until up
     within yet postponed changed raised reduced increased revised
     usd eur gbp cny rmb
 """)
@@ -26,7 +26,7 @@ _KIND_NOUNS = "amount budget charge cost count date deadline fee number period p
 _KIND_WORDS = _stems(_KIND_NOUNS)
 _CHINESE_FILLER = (
     "不得超过|不得晚于|不超过|不晚于|不迟于|人民币|调整为|调整至|推迟到|推迟至|提前到|计划于|预计|计划|定于|应当|必须"
-    "|已经|之前|以前|以内|左右|大约|目前|进行|确认|共计|[的了为是于在将应须需约共和与及至到从由前内已本该]"
+    "|已经|之前|以前|以内|左右|大约|目前|进行|确认|共计|[的了为是于在将应须需约共和与及至到从由前后内已本该]"
 )
 _CHINESE_KIND_WORDS = "日期|时间|金额|费用|预算|价格|数量|期限|比例"
 _TOKEN = re.compile(
@@ -155,4 +155,4 @@ def likeness(one: Subject, other: Subject) -> float:
         # One word alone is weak evidence: "rent" is not "parking rent".
         narrowed = ours.shared <= 1 and (ours.modified or theirs.modified)
         return score if contained and score >= 0.5 and not narrowed else 0
-    return score if score >= (0.4 if contained else 0.55) else 0
+    return score if score >= (0.4 if contained else 0.5) else 0
