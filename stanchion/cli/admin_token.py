@@ -3,22 +3,21 @@
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy.orm import Session
-
 from stanchion.cli.data_folder import create_private
 from stanchion.domain.errors import NotFound
 from stanchion.store import tokens
+from stanchion.store.transaction import Tx
 
 NAME = "dev-admin"
 
 
-def ensure_admin_token(db: Session, folder: Path) -> str:
+def ensure_admin_token(db: Tx, folder: Path) -> str:
     path = folder / f"{NAME}.token"
     if path.exists() and tokens.principal_of(db, secret := path.read_text(errors="replace").strip()):
         return secret
     with suppress(NotFound):
         tokens.revoke_token(db, NAME)
-    secret = tokens.create_token(db, NAME, ["admin"], ["default"])
+    secret = tokens.create_token(db, NAME, ["admin"])
     with create_private(path) as file:
         file.write(secret)
     return secret

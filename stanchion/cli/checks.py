@@ -8,7 +8,7 @@ from typing import NamedTuple
 from stanchion.cli import data_folder
 from stanchion.cli.configuration import load_settings
 from stanchion.cli.connection import connected
-from stanchion.cli.database import open_database
+from stanchion.cli.database import is_yet_to_be_created, open_database
 from stanchion.cli.temporal_client import connect_to
 from stanchion.cli.temporal_config import running_temporal_address
 from stanchion.cli.temporal_server import find_temporal
@@ -49,7 +49,7 @@ async def _data_folder(settings: Settings) -> str:
 
 
 async def _database(settings: Settings) -> str:
-    if not settings.database_url and not any(settings.data.glob("stanchion.db")):
+    if is_yet_to_be_created(settings):
         return "SQLite, to be created on first use"
     with open_database(settings):
         return "reachable, with the current schema"

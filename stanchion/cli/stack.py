@@ -37,7 +37,7 @@ async def running_stack(
         listener = parts.enter_context(listen_preferring(USUAL_API_PORT) if port is None else listen(port))
         config = load_temporal_config()
         server = None
-        if not (address := temporal_address or config.get("target_host")):
+        if not (address := temporal_address or config.get("target_host", "")):
             program = await find_or_install_temporal(settings)
             namespace = config.get("namespace", "default")
             server = parts.enter_context(
@@ -56,13 +56,12 @@ async def running_stack(
         database = parts.enter_context(open_database(settings, migrate=True))
         await publish_app(app, settings, database)
         token = await database.write(ensure_admin_token, settings.data)
-        temporal = await (server.connect() if server else connect_to(address or ""))
+        temporal = await (server.connect() if server else connect_to(address))
         runtime = Runtime(app, settings, database, temporal)
         if worker:
             await parts.enter_async_context(running_worker(runtime))
         await parts.enter_async_context(running_api(runtime, listener))
         if server:
             await parts.enter_async_context(server.watched())
-        yield Stack(
-            url_of(listener), token, runtime, temporal.service_client.config.target_host, server and server.ui_url
-        )
+        where = (server.address, server.ui_url) if server else (address, None)
+        yield Stack(url_of(listener), token, runtime, *where)

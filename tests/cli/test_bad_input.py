@@ -28,6 +28,7 @@ def dead_address():
         ("review plan.md", {"STANCHION_URL": "example:80"}, "STANCHION_URL"),
         ("review plan.md", {"STANCHION_TEMPORAL_BIN": "nowhere"}, "STANCHION_TEMPORAL_BIN"),
         ("read plan.md", {"STANCHION_MAX_UPLOAD_BYTES": "lots"}, "STANCHION_MAX_UPLOAD_BYTES"),
+        ("token list", {}, "Run `stanchion migrate`"),
         ("dev --port 70000", {}, "is not a port"),
         ("dev nope.py", {}, "There is no file nope.py"),
         ("dev no.such:app", {}, "There is no module no.such"),

@@ -4,8 +4,7 @@ import pty
 import signal
 import subprocess
 import threading
-
-import pytest
+from contextlib import suppress
 
 from stanchion import Client
 from stanchion.testing import ScriptedModel, http_error, say
@@ -41,7 +40,7 @@ def test_a_terminal_gets_a_drawn_card_and_its_cursor_back(shell):
     with subprocess.Popen(command, cwd=shell.folder, env=environment, stdout=terminal, stderr=terminal) as process:
         os.close(terminal)
         drawn = b""
-        with open(screen, "rb", buffering=0) as output, pytest.raises(OSError):
+        with os.fdopen(screen, "rb", buffering=0) as output, suppress(OSError):  # Linux ends a terminal with EIO.
             while chunk := output.read(65536):
                 drawn += chunk
 

@@ -17,7 +17,7 @@ def register(commands: Commands) -> None:
     create = actions.add_parser("create", help="print a new token; it cannot be shown again")
     create.add_argument("name", metavar="NAME")
     create.add_argument("--role", metavar="R", action="append", default=[], help="may be repeated")
-    create.add_argument("--project", metavar="P", action="append", help="may be repeated; default: default")
+    create.add_argument("--project", metavar="P", action="append", default=[], help="may be repeated; default: default")
     create.set_defaults(run=_create)
 
     listing = actions.add_parser("list", help="show each token's name, roles and projects")
@@ -32,7 +32,7 @@ def register(commands: Commands) -> None:
 def _create(arguments: Namespace) -> int:
     from stanchion.store.tokens import create_token
 
-    show(_transact(create_token, arguments.name, arguments.role, arguments.project or ["default"]))
+    show(_transact(create_token, arguments.name, arguments.role, arguments.project))
     return 0
 
 
