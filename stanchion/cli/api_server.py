@@ -1,6 +1,8 @@
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+
+from starlette.routing import Route, Router
 
 from stanchion.api.application import create_api
 from stanchion.cli.http_server import serving
@@ -15,3 +17,9 @@ async def running_api(runtime: Runtime, listener: socket.socket) -> AsyncIterato
         finally:
             # An open stream would never finish by itself, and so would hold up the drain.
             runtime.database.changes.close()
+
+
+def running_health_checks(runtime: Runtime, listener: socket.socket) -> AbstractAsyncContextManager[None]:
+    """The API's health routes, and none of its others."""
+    api = create_api(runtime)
+    return serving(Router([Route("/healthz", api), Route("/readyz", api)]), listener)

@@ -3,10 +3,9 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from stanchion.cli.api_server import running_api
+from stanchion.cli.api_server import running_api, running_health_checks
 from stanchion.cli.configuration import load_app, load_settings
 from stanchion.cli.database import open_database
-from stanchion.cli.http_server import serving
 from stanchion.cli.output import show
 from stanchion.cli.ports import listen, url_of
 from stanchion.cli.signals import forever
@@ -31,7 +30,7 @@ async def worker(app_reference: str | None, health_host: str, health_port: int |
         runtime = await parts.enter_async_context(_runtime(app_reference))
         if listener:
             # Started first and so stopped last: a worker that fails its health check while it drains gets killed.
-            await parts.enter_async_context(serving(create_health_api(runtime), listener))
+            await parts.enter_async_context(running_health_checks(runtime, listener))
             show(f"Health checks are at {url_of(listener)}/healthz")
         await parts.enter_async_context(running_worker(runtime))
         show(f"The worker is ready on the task queue {runtime.settings.task_queue}")

@@ -105,6 +105,7 @@ def test_api_and_worker_serve_a_remote_review_on_postgresql(shell, temporal_addr
     health = worker.wait_for("is ready").stdout.splitlines()[0].split()[-1]
     assert httpx2.get(health).status_code == 200
     assert httpx2.get(health.replace("healthz", "readyz")).status_code == 200
+    assert httpx2.get(health.replace("healthz", "openapi.json")).status_code == 404
     assert "17 March 2027" in shell.run("review", *FILES, **remote).stdout
     assert not shell.data.exists()
 
