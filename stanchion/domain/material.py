@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from stanchion.domain.passages import Passage
+from stanchion.domain.text import estimate_tokens
 
 MATERIAL_HEADING = "# Material"
 LABEL = re.compile(r"\bs(\d{1,6})\.(\d{1,9})\b", re.ASCII)
@@ -34,3 +35,8 @@ def show_passages(source: int, file_name: str, passages: Iterable[Passage]) -> s
             lines.append(f"### {location}")
         lines.append(f"[{Label(source, passage.index)}] {passage.text}")
     return "\n".join(lines)
+
+
+def passage_tokens(passage: Passage) -> int:
+    """What a passage takes up when shown, with its label and at worst its location."""
+    return estimate_tokens(passage.text + passage.location) + 5

@@ -30,3 +30,18 @@ def estimate_tokens(text: str) -> int:
 def shorten(text: str, length: int) -> str:
     line = " ".join(text[: length * 4].split())
     return line if len(line) <= length else line[: length - 1].rstrip() + "…"
+
+
+def clip_to_bytes(text: str, size: int) -> str:
+    return text[:size].encode(errors="replace")[:size].decode(errors="ignore")
+
+
+def clip_to_tokens(text: str, tokens: int) -> str:
+    text = text[: tokens * 4]
+    while (estimate := estimate_tokens(text)) > tokens:
+        text = text[: len(text) * tokens // estimate]
+    return text
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,21 @@
+"""Who is asking."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+ADMIN = "admin"
+DEFAULT_PROJECT = "default"
+
+
+@dataclass(frozen=True)
+class Principal:
+    name: str
+    roles: Sequence[str] = ()
+    projects: Sequence[str] = (DEFAULT_PROJECT,)
+    claims: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # With a bare string, `"admin" in roles` would match substrings.
+        if isinstance(self.roles, str) or isinstance(self.projects, str):
+            raise TypeError("A Principal's roles and projects are lists of names, not one string.")

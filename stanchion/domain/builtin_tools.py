@@ -1,0 +1,115 @@
+"""What a model is told about the built-in tools. Their code is in `stanchion.tools`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from stanchion.domain.agents import Executor
+from stanchion.domain.declarations import EffectKind, ToolDeclaration
+
+Json = dict[str, Any]
+
+
+def _text(description: str = "", **constraints: Any) -> Json:
+    return {"type": "string", **({"description": description} if description else {}), **constraints}
+
+
+def _list(items: Json, **constraints: Any) -> Json:
+    return {"type": "array", "items": items, **constraints}
+
+
+def _object(required: Json, optional: Json | None = None) -> Json:
+    return {
+        "type": "object",
+        "properties": {**required, **(optional or {})},
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
+def _tool(name: str, description: str, parameters: Json, effect: EffectKind = "read") -> ToolDeclaration:
+    return ToolDeclaration(name=name, description=description, parameters=parameters, origin="builtin", effect=effect)
+
+
+_SOURCE = _object(
+    {"passage": _text("A label such as s1.4, or the id of one of your tool calls")},
+    {"quote": _text("Best left out. If given, one exact stretch of the passage")},
+)
+_FINDING = _object(
+    {
+        "key": _text("A short name, such as launch-date", minLength=1, maxLength=100),
+        "kind": _text(enum=["material_record", "analysis", "provisional", "needs_user"]),
+        "text": _text("One or two sentences"),
+        "sources": _list(_SOURCE, minItems=1),
+    },
+    {
+        "impact": _text(),
+        "assumptions": _text(),
+        "corrects": _text("The key of an earlier finding that this one replaces"),
+    },
+)
+
+CHECKPOINT = _tool(
+    "publish_work_checkpoint",
+    "Show the user your progress, with one to three new findings. Cite passage labels: the host adds the quotes.",
+    _object(
+        {
+            "checkpoint_id": _text("New for each call", minLength=1, maxLength=100),
+            "focus": _text("What you are working on"),
+        },
+        {
+            "findings": _list(_FINDING),
+            "phase_id": _text(),
+            "remaining": _text(),
+            "next_step": _text(),
+            "retract": _list(_text(), description="Keys of findings to withdraw"),
+        },
+    ),
+    "idempotent",
+)
+SEARCH_MATERIAL = _tool(
+    "search_material",
+    "Find the passages of the attached files that best match some words.",
+    _object({"query": _text(minLength=1, maxLength=1000)}),
+)
+READ_MATERIAL = _tool(
+    "read_material",
+    "Read passages in order, from a label such as s1.40.",
+    _object({"passage": _text()}, {"count": {"type": "integer", "minimum": 1, "description": "20 unless given"}}),
+)
+READ_RESULT = _tool(
+    "read_result",
+    "Read on in a tool result that was too long to show whole.",
+    _object({"result": _text("The id given where the result was cut"), "offset": {"type": "integer", "minimum": 0}}),
+)
+UPDATE_PLAN = _tool(
+    "update_plan",
+    "Record your plan, whole, replacing the last one.",
+    _object(
+        {
+            "steps": _list(
+                {"anyOf": [_text(), {"type": "object"}]}, maxItems=100, description="One short line for each step"
+            )
+        }
+    ),
+    "idempotent",
+)
+START_BACKGROUND_TASK = _tool(
+    "start_background_task",
+    "Start long work in the background. The user follows it on a card, so do not wait for it.",
+    _object({"goal": _text("The whole task, since it will not see this conversation", minLength=1)}),
+    "idempotent",
+)
+DELEGATE = "delegate"
+
+# An agent gets these by naming them in `tools`. The others come with what they serve.
+NAMED_TOOLS = {tool.name: tool for tool in [START_BACKGROUND_TASK]}
+
+
+def delegate_tool(executors: Sequence[Executor]) -> ToolDeclaration:
+    roster = "".join(f"\n- {executor.name}: {executor.description}" for executor in executors)
+    return _tool(
+        DELEGATE,
+        f"Hand a task to an executor and get its result. It sees only the task. Executors:{roster}",
+        _object({"executor": _text(enum=[executor.name for executor in executors]), "task": _text(minLength=1)}),
+        "idempotent",
+    )

@@ -1,0 +1,177 @@
+"""A background task as its card shows it."""
+
+from datetime import datetime
+from typing import Literal
+
+from stanchion.domain.errors import Conflict
+from stanchion.domain.failure import Failure
+from stanchion.domain.record import Record
+
+ExecutionState = Literal["queued", "running", "awaiting_user", "completed", "failed", "interrupted"]
+Availability = Literal["current", "changed", "unavailable"]
+FindingKind = Literal["material_record", "analysis", "provisional", "needs_user", "verified"]
+
+TRANSITIONS: dict[ExecutionState, frozenset[ExecutionState]] = {
+    "queued": frozenset({"queued", "running", "failed", "interrupted"}),
+    "running": frozenset({"running", "awaiting_user", "completed", "failed", "interrupted"}),
+    "awaiting_user": frozenset({"awaiting_user", "running", "failed", "interrupted"}),
+    "completed": frozenset(),
+    "failed": frozenset(),
+    "interrupted": frozenset(),
+}
+ALIVE = frozenset(state for state, onward in TRANSITIONS.items() if onward)
+
+
+class Source(Record):
+    """A quote from a passage or, with `operation_id`, from the result of a tool call."""
+
+    file_id: str | None = None
+    file_name: str
+    content_hash: str
+    parser_revision: str | None = None
+    passage: int | None = None
+    location: str
+    quote: str
+    availability: Availability = "current"
+    label: str
+    operation_id: str | None = None
+
+
+class Citation(Record):
+    """A passage label in an answer. One that the run was never given has `given` false, and no quote."""
+
+    label: str
+    given: bool
+    file_id: str | None = None
+    file_name: str | None = None
+    content_hash: str | None = None
+    parser_revision: str | None = None
+    passage: int | None = None
+    location: str | None = None
+    quote: str | None = None
+    availability: Availability = "unavailable"
+
+
+class Finding(Record):
+    id: str
+    key: str
+    revision: int
+    kind: FindingKind
+    status: Literal["current", "corrected", "retracted"] = "current"
+    text: str
+    impact: str = ""
+    assumptions: str = ""
+    corrects: str | None = None
+    unsupported: list[str] = []
+    sources: list[Source]
+
+
+class Phase(Record):
+    id: str
+    label: str
+    observed_at: datetime
+
+
+class SavedFile(Record):
+    path: str
+    version: int
+    content_hash: str
+    availability: Availability = "current"
+
+
+class Result(Record):
+    conclusion: str
+    points: list[str] = []
+    gaps: list[str] = []
+    files: list[SavedFile] = []
+    # Figures, dates, status words and labels in the conclusion and points that no quote bears out.
+    unsupported: list[str] = []
+    citations: list[Citation] = []
+
+
+class Task(Record):
+    schema_version: int = 1
+    task_id: str
+    attempt: int
+    revision: int = 1
+    source_seq: int = 0
+    conversation_id: str
+    source_message_id: str | None = None
+    parent_run_id: str | None = None
+    run_id: str | None = None
+    input_revision: str
+    title: str
+    goal: str
+    execution_state: ExecutionState = "queued"
+    completeness: Literal["none", "partial", "complete"] = "none"
+    delivery: Literal["pending", "available", "reported"] = "pending"
+    phase: Phase | None = None
+    focus: str = ""
+    coverage: str = ""
+    remaining: str = ""
+    next_step: str = ""
+    findings: list[Finding] = []
+    result: Result | None = None
+    error: Failure | None = None
+    approval_ids: list[str] = []
+    last_activity_at: datetime
+    last_meaningful_update_at: datetime
+
+    @property
+    def current_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.status == "current"]
+
+
+def check_transition(task: Task, state: ExecutionState) -> None:
+    if state not in TRANSITIONS[task.execution_state]:
+        raise Conflict(
+            "illegal_transition",
+            f"The task is {task.execution_state}, so it cannot be changed to {state}. Start a new task instead.",
+        )
+
+
+_NOTHING_TO_SHOW: dict[ExecutionState, str] = {
+    "queued": "Waiting for a free slot. Nothing to show yet.",
+    "running": "No findings yet.",
+    "awaiting_user": "No findings yet.",
+}
+
+
+def card_body(task: Task) -> str:
+    """The task as plain text, for any reader that does not know its schema."""
+    lines = [f"{task.title} ({task.execution_state.replace('_', ' ')})"]
+    if task.error:
+        lines.append(f"Reason: {task.error.message}")
+    if task.focus and task.execution_state in ALIVE:
+        lines.append(f"Now: {task.focus}")
+    for finding in task.current_findings:
+        lines += _finding_lines(finding)
+    if task.result:
+        lines += _result_lines(task.result)
+    if not task.current_findings and not (task.result and task.result.conclusion):
+        lines.append(_NOTHING_TO_SHOW.get(task.execution_state, "It ended with nothing to show."))
+    lines += [f"Next: {task.next_step}"] if task.next_step else []
+    return "\n".join([*lines, task.coverage]).strip()
+
+
+def _finding_lines(finding: Finding) -> list[str]:
+    lines = [f"- [{finding.kind.replace('_', ' ')}] {finding.text}"]
+    if finding.assumptions:
+        lines.append(f"  Assumes: {finding.assumptions}")
+    if finding.unsupported:
+        lines.append(f"  Not in the quotes: {', '.join(finding.unsupported)}")
+    if finding.kind != "material_record":
+        lines += [f"  {quoted(source)}" for source in finding.sources]
+    return lines
+
+
+def _result_lines(result: Result) -> list[str]:
+    lines = [result.conclusion] if result.conclusion else []
+    lines += [f"* {point}" for point in result.points]
+    lines += [f"Not in the quotes: {', '.join(result.unsupported)}"] if result.unsupported else []
+    return [*lines, *(f"Gap: {gap}" for gap in result.gaps), *(f"File: {file.path}" for file in result.files)]
+
+
+def quoted(source: Source) -> str:
+    place = ", ".join(part for part in (source.file_name, source.location) if part)
+    return f"“{source.quote}” ({place})"

@@ -1,0 +1,45 @@
+"""What a release pins of a tool or hook: everything but the code."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+from stanchion.domain.agents import Seconds
+from stanchion.domain.messages import ToolSpec
+from stanchion.domain.record import Record
+from stanchion.domain.schemas import Schema
+from stanchion.domain.text import estimate_tokens
+
+EffectKind = Literal["read", "idempotent", "write"]
+HookPoint = Literal["before_model", "after_model", "before_tool", "after_tool"]
+
+
+class ToolDeclaration(Record):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    origin: Literal["app", "builtin"] = "app"
+    effect: EffectKind | None = None
+    timeout: Seconds | None = None
+
+    @property
+    def repeatable(self) -> bool:
+        return self.effect in ("read", "idempotent")
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        return ToolSpec(name=self.name, description=self.description, parameters=self.parameters)
+
+    @cached_property
+    def tokens(self) -> int:
+        return estimate_tokens(self.spec.model_dump_json())
+
+    @cached_property
+    def arguments_schema(self) -> Schema:
+        return Schema(self.parameters)
+
+
+class HookDeclaration(Record):
+    name: str
+    point: HookPoint
+    required: bool = False
+    timeout: Seconds | None = None

@@ -1,0 +1,109 @@
+"""A release: an agent with the declarations that it was published against."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from stanchion.domain import builtin_tools as builtin
+from stanchion.domain.agents import Agent, RoleDefinition
+from stanchion.domain.declarations import HookDeclaration, HookPoint, ToolDeclaration
+from stanchion.domain.errors import StanchionError
+from stanchion.domain.faults import Fault, Faulty, unknown_name
+from stanchion.domain.record import Record
+from stanchion.domain.schemas import Schema, schema_fault
+
+
+class Release(Record):
+    agent: Agent
+    tools: dict[str, ToolDeclaration] = {}
+    hooks: dict[str, HookDeclaration] = {}
+
+    def role(self, executor: str | None) -> RoleDefinition:
+        return next((each for each in self.agent.executors if each.name == executor), self.agent)
+
+    def hooks_at(self, executor: str | None, point: HookPoint) -> list[HookDeclaration]:
+        return [self.hooks[name] for name in self.role(executor).hooks if self.hooks[name].point == point]
+
+    def tools_for(self, executor: str | None, *, material: bool, task: bool) -> dict[str, ToolDeclaration]:
+        """Every tool that the role may call. The app's own tool wins over a built-in one of its name."""
+        own = [self.tools.get(name) or builtin.NAMED_TOOLS[name] for name in self.role(executor).tools]
+        if task:
+            own = [tool for tool in own if tool is not builtin.START_BACKGROUND_TASK]
+        implied = [builtin.CHECKPOINT] if material and task and executor is None else []
+        if material:
+            implied += [builtin.SEARCH_MATERIAL, builtin.READ_MATERIAL]
+        if executor is None:
+            implied += self._planner_tools
+        return {tool.name: tool for tool in [*implied, builtin.READ_RESULT, *own]}
+
+    @cached_property
+    def _planner_tools(self) -> list[ToolDeclaration]:
+        tools = [builtin.UPDATE_PLAN] if self.agent.mode == "plan" else []
+        return [*tools, builtin.delegate_tool(self.agent.executors)] if self.agent.executors else tools
+
+    @cached_property
+    def output_schema(self) -> Schema | None:
+        return None if self.agent.output_schema is None else Schema(self.agent.output_schema)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a definition may refer to."""
+
+    tools: Mapping[str, ToolDeclaration]
+    hooks: Mapping[str, HookDeclaration]
+    agents: frozenset[str]
+    check_model: Callable[[str], None]
+    max_run_seconds: int
+
+
+def compile_agent(agent: Agent, offer: Offer) -> Release:
+    """Pin what the agent refers to, or raise with all of its faults."""
+    if faults := list(_agent_faults(agent, offer)):
+        raise Faulty(f"The agent {agent.name}", faults)
+    roles = [agent, *agent.executors]
+    return Release(
+        agent=agent,
+        tools={name: offer.tools[name] for role in roles for name in role.tools if name in offer.tools},
+        hooks={name: offer.hooks[name] for role in roles for name in role.hooks},
+    )
+
+
+def _agent_faults(agent: Agent, offer: Offer) -> Iterator[Fault]:
+    yield from _role_faults("", agent, offer)
+    for position, executor in enumerate(agent.executors):
+        place = f"executors[{position}]."
+        yield from _role_faults(place, executor, offer)
+        if executor.name in (earlier.name for earlier in agent.executors[:position]):
+            yield Fault(place=f"{place}name", message=f"two executors are named {executor.name!r}. Rename one")
+    if agent.executors and agent.mode != "plan":
+        yield Fault(place="executors", message='only a planner delegates. Set mode to "plan"')
+    if agent.output_schema is not None and (fault := schema_fault(agent.output_schema)):
+        yield Fault(place="output_schema", message=fault)
+    if agent.material_agent not in offer.agents | {agent.name}:
+        yield Fault(place="material_agent", message=unknown_name("published agent", agent.material_agent, offer.agents))
+    if agent.limits.seconds > offer.max_run_seconds:
+        message = f"a run may last {offer.max_run_seconds} seconds at most (STANCHION_MAX_RUN_SECONDS)"
+        yield Fault(place="limits.seconds", message=message)
+
+
+def _role_faults(place: str, role: RoleDefinition, offer: Offer) -> Iterator[Fault]:
+    yield from _name_faults(f"{place}tools", "tool", role.tools, [*offer.tools, *builtin.NAMED_TOOLS])
+    yield from _name_faults(f"{place}hooks", "hook", role.hooks, offer.hooks)
+    yield from _name_faults(f"{place}skills", "skill", role.skills, [])
+    yield from _name_faults(f"{place}mcp_servers", "MCP server", role.mcp_servers, [])
+    if role.model is not None:
+        try:
+            offer.check_model(role.model)
+        except StanchionError as error:
+            yield Fault(place=f"{place}model", message=error.message)
+
+
+def _name_faults(place: str, noun: str, names: list[str], known: Iterable[str]) -> Iterator[Fault]:
+    known, seen = set(known), set()
+    for position, name in enumerate(names):
+        if name not in known:
+            yield Fault(place=f"{place}[{position}]", message=unknown_name(noun, name, known))
+        elif name in seen:
+            yield Fault(place=f"{place}[{position}]", message=f"the {noun} {name!r} is listed twice. Remove one")
+        seen.add(name)

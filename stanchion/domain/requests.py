@@ -1,0 +1,68 @@
+"""What callers send."""
+
+from typing import Annotated, Literal
+
+from pydantic import StringConstraints
+
+from stanchion.domain.agents import Agent, Seconds
+from stanchion.domain.record import Record
+
+Title = Annotated[str, StringConstraints(max_length=200)]
+
+
+class NewConversation(Record):
+    agent: str
+    project: str | None = None
+    shared: bool = False
+    title: Title = ""
+
+
+class ConversationChange(Record):
+    shared: bool | None = None
+    title: Title | None = None
+
+
+class NewMessage(Record):
+    text: str = ""
+    files: list[str] = []
+
+
+class UnreadableFile(Record):
+    """A file that belongs to the task, but whose upload was refused."""
+
+    name: str
+    reason: str
+
+    @property
+    def gap(self) -> str:
+        return self.reason if self.name in self.reason else f"{self.name} could not be read: {self.reason}"
+
+
+class NewTask(Record):
+    goal: str = ""
+    files: list[str] = []
+    agent: str | None = None
+    # Both the deadline and the first-output limit, for a slow model.
+    seconds: Seconds | None = None
+    unreadable: list[UnreadableFile] = []
+
+
+class CardChange(Record):
+    pinned: bool | None = None
+    dismissed: bool | None = None
+
+
+class FileChange(Record):
+    project: str | None
+
+
+class NewRelease(Record):
+    active_runs: Literal["stop", "finish"] = "stop"
+
+
+class AgentEdit(Agent):
+    """An agent as GET returns it. The name comes from the path, and `release` and `status` are ignored."""
+
+    name: str = ""
+    release: int | None = None
+    status: str | None = None

@@ -1,0 +1,80 @@
+"""What workflows and activities say to each other: ids and small decisions, never content.
+
+These are recorded in histories, so fields may be added, with defaults, but not renamed or removed.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+AGENT_RUN = "AgentRun"
+DELEGATION_BATCH = "DelegationBatch"
+WAKE = "wake"
+
+# How long a dead worker goes unnoticed, in a workflow task and in an activity.
+WORKFLOW_TASK_SECONDS = 4
+HEARTBEAT_SECONDS = 3
+
+TAKE_SLOT = "take_slot"
+CALL_MODEL = "call_model"
+CALL_TOOL = "call_tool"
+COMPACT = "compact_context"
+REPORT = "report_task"
+
+
+@dataclass(frozen=True)
+class RoleRef:
+    # The conversation or flow run whose lock covers the role.
+    scope_id: str
+    role_id: str
+    is_task: bool = False
+    turn: int = 1
+
+
+@dataclass(frozen=True)
+class Step:
+    scope_id: str
+    role_id: str
+    operation_id: str
+    turn: int
+    # The workflow to wake, should the operation have to wait.
+    workflow_id: str
+    # The child workflow that led to this step has closed, so nothing will finish what it left open.
+    child_closed: bool = False
+
+
+@dataclass(frozen=True)
+class PlannedCall:
+    operation_id: str
+    # A tool's declared name. A name that a model made up is content, and stays in SQL.
+    label: str
+    quick: bool = False
+    delegates: bool = False
+
+
+@dataclass(frozen=True)
+class Batch:
+    scope_id: str
+    role_id: str
+    turn: int
+    calls: list[PlannedCall] = field(default_factory=list)
+    parallel: bool = False
+    slots: int = 1
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the workflow does next.
+
+    done: the operation is committed. ended: the role is over, or winding down. wait: come back after `seconds` or a
+    signal. elsewhere: come back on another worker. compact, delegate: run `child_id`, then come back.
+    """
+
+    next: Literal["done", "ended", "wait", "elsewhere", "compact", "delegate"]
+    seconds: float = 0
+    child_id: str = ""
+    label: str = ""
+    batch: Batch | None = None
+
+
+def model_operation_id(role_id: str, turn: int) -> str:
+    return f"{role_id}.{turn}"

@@ -1,0 +1,218 @@
+"""Records as the API returns them and as events carry them."""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from stanchion.domain.agents import Agent
+from stanchion.domain.budget import Spend
+from stanchion.domain.cards import Citation, Task
+from stanchion.domain.failure import Failure
+from stanchion.domain.hooks import HookRecord
+from stanchion.domain.passages import ReadingWarning
+
+RunStatus = Literal[
+    "queued", "running", "awaiting_user", "reconciling", "succeeded", "failed", "stopped", "interrupted"
+]
+OPEN_STATUSES = ("queued", "running", "awaiting_user", "reconciling")
+OperationStatus = Literal["pending", "running", "succeeded", "failed", "denied", "invalid", "cancelled"]
+OperationKind = Literal["model", "compaction", "tool", "delegation"]
+
+Item = TypeVar("Item")
+
+
+class View(BaseModel):
+    model_config = ConfigDict(frozen=True, from_attributes=True)
+
+
+class Page(View, Generic[Item]):
+    items: list[Item]
+    next_cursor: str | None
+
+
+class Event(View):
+    """Something that happened. An event `X.…` has its record in `data["X"]`."""
+
+    seq: int
+    type: str
+    at: datetime
+    run_id: str | None
+    data: dict[str, Any]
+
+
+class Events(View):
+    events: list[Event]
+
+
+class AgentView(Agent):
+    """The draft, and the number of the release that runs."""
+
+    release: int | None
+    status: Literal["draft", "published", "deleting"]
+
+
+class AgentSummary(View):
+    name: str
+    mode: Literal["react", "plan"]
+    release: int | None
+    status: Literal["draft", "published", "deleting"]
+
+
+class ReleaseView(View):
+    version: int
+    created_at: datetime
+    warnings: list[str] = []
+
+
+class FileView(View):
+    id: str
+    name: str
+    version: int
+    content_hash: str
+    size: int
+    passages: int
+    warnings: list[ReadingWarning]
+    project: str | None
+    created_at: datetime
+
+
+class ConversationView(View):
+    id: str
+    agent: str
+    project: str
+    shared: bool
+    owner: str
+    title: str
+    created_at: datetime
+
+
+class MessageView(View):
+    id: str
+    conversation_id: str
+    seq: int
+    role: Literal["user", "assistant"]
+    kind: Literal["question", "supplement", "answer", "report"]
+    text: str
+    files: list[str]
+    run_id: str | None
+    card_id: str | None
+    seen: bool
+    created_at: datetime
+
+
+class Posted(View):
+    message_id: str
+    run_id: str
+    disposition: Literal["started", "supplement"]
+    card_id: str | None
+
+
+class Card(View):
+    id: str
+    version: int
+    pinned: bool
+    dismissed: bool
+    body: str
+    task: Task
+
+
+class Cards(View):
+    cards: list[Card]
+    replay_seq: int
+
+
+class RunView(View):
+    id: str
+    status: RunStatus
+    agent: str
+    release: int
+    kind: Literal["foreground", "task", "flow"]
+    conversation_id: str | None
+    workflow_id: str
+    output: Any
+    citations: list[Citation]
+    error: Failure | None
+    usage: Spend
+    stop_requested: bool
+    created_at: datetime
+    deadline: datetime | None
+    finished_at: datetime | None
+
+
+class RoleView(View):
+    id: str
+    run_id: str
+    parent_id: str | None
+    name: str
+    executor: str | None
+    status: RunStatus
+    model: str | None
+    task: str
+    plan: list[Any]
+    output: Any
+    error: Failure | None
+    usage: Spend
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class Attempt(View):
+    """One try at a call. `unknown` means that its worker was lost before it saved an outcome."""
+
+    number: int
+    status: Literal["running", "succeeded", "failed", "cancelled", "unknown"]
+    started_at: datetime
+    error: Failure | None = None
+    fragment: str | None = None
+
+
+class OperationSummary(View):
+    """An operation without its content, as events carry it."""
+
+    id: str
+    role_id: str
+    kind: OperationKind
+    name: str
+    turn: int
+    position: int | None
+    status: OperationStatus
+
+
+class OperationView(OperationSummary):
+    run_id: str
+    call_id: str | None
+    epoch: int
+    raw_arguments: str | None
+    arguments: dict[str, Any] | None
+    raw: Any
+    effective: Any
+    error: Failure | None
+    hooks: list[HookRecord]
+    attempts: list[Attempt]
+    usage: Spend | None
+    child_role_id: str | None
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class BatchView(View):
+    id: str
+    role_id: str
+    turn: int
+    status: Literal["open", "settled"]
+    operations: list[OperationSummary]
+
+
+class EntryView(View):
+    """One change to a role's context. Edits and summaries leave the entries that they replace in place."""
+
+    slot: int
+    kind: str
+    body: dict[str, Any]
+
+
+class Stop(View):
+    id: str
+    status: RunStatus
+    stop_requested: bool
