@@ -1,0 +1,69 @@
+"""Reading a run and its record."""
+
+from sqlalchemy import select
+
+from stanchion.domain.access import Principal
+from stanchion.domain.failure import STOPPED
+from stanchion.domain.views import BatchView, EntryView, OperationSummary, OperationView, Page, RoleView, RunView, Stop
+from stanchion.store import access, endings
+from stanchion.store.pages import Paging, page_by, page_by_count
+from stanchion.store.tables import EntryRow, OperationRow, RoleRow, RunRow
+from stanchion.store.transaction import Tx
+
+
+def get_run(db: Tx, principal: Principal, run_id: str) -> RunView:
+    return RunView.model_validate(access.own_run(db, principal, run_id))
+
+
+def scope_of(db: Tx, principal: Principal, run_id: str) -> str:
+    return access.own_run(db, principal, run_id).scope_id
+
+
+def stop_run(db: Tx, principal: Principal, run_id: str) -> Stop:
+    run = access.own_run(db, principal, run_id, or_admin=True)
+    endings.request_stop(db, run, STOPPED, principal.name)
+    return Stop.model_validate(run)
+
+
+def list_runs(db: Tx, principal: Principal, conversation_id: str, paging: Paging) -> Page[RunView]:
+    access.own_conversation(db, principal, conversation_id)
+    # A task has no run, to the outside, until it has a slot and with it a deadline.
+    runs = select(RunRow).where(RunRow.scope_id == conversation_id, RunRow.deadline.is_not(None))
+    return page_by(db, runs, RunRow.number, paging, RunView.model_validate)
+
+
+def list_roles(db: Tx, principal: Principal, run_id: str, paging: Paging) -> Page[RoleView]:
+    access.own_run(db, principal, run_id)
+    return page_by(db, select(RoleRow).filter_by(run_id=run_id), RoleRow.id, paging, RoleView.model_validate)
+
+
+def list_entries(db: Tx, principal: Principal, run_id: str, role_id: str, paging: Paging) -> Page[EntryView]:
+    access.own_run(db, principal, run_id)
+    role = db.get(RoleRow, role_id)
+    if role is None or role.run_id != run_id:
+        raise access.missing("role", role_id)
+    entries = select(EntryRow).filter_by(role_id=role_id).order_by(EntryRow.slot)
+    return page_by_count(db, entries, paging, EntryView.model_validate)
+
+
+def list_operations(db: Tx, principal: Principal, run_id: str, paging: Paging) -> Page[OperationView]:
+    access.own_run(db, principal, run_id)
+    operations = select(OperationRow).filter_by(run_id=run_id).order_by(OperationRow.seq, OperationRow.position)
+    return page_by_count(db, operations, paging, OperationView.model_validate)
+
+
+def list_batches(db: Tx, principal: Principal, run_id: str, paging: Paging) -> Page[BatchView]:
+    access.own_run(db, principal, run_id)
+
+    def batch(first: OperationRow) -> BatchView:
+        members = select(OperationRow).filter_by(run_id=run_id, seq=first.seq, role_id=first.role_id, turn=first.turn)
+        calls = db.scalars(members.where(OperationRow.position.is_not(None)).order_by(OperationRow.position)).all()
+        return BatchView(
+            id=first.id.rpartition(".")[0],
+            role_id=first.role_id,
+            turn=first.turn,
+            status="settled" if all(call.finished_at for call in calls) else "open",
+            operations=[OperationSummary.model_validate(call) for call in calls],
+        )
+
+    return page_by(db, select(OperationRow).filter_by(run_id=run_id, position=0), OperationRow.seq, paging, batch)

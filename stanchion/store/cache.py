@@ -1,0 +1,34 @@
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+Value = TypeVar("Value")
+
+
+class RecentValues(Generic[Value]):
+    """A thread-safe cache that drops the least recently used values once their weight passes a limit."""
+
+    def __init__(self, capacity: int, weigh: Callable[[Value], int] = lambda _: 1) -> None:
+        self._values: OrderedDict[str, Value] = OrderedDict()
+        self._room, self._weigh = capacity, weigh
+        self._lock = threading.RLock()
+
+    def get(self, key: str) -> Value | None:
+        with self._lock:
+            if key in self._values:
+                self._values.move_to_end(key)
+            return self._values.get(key)
+
+    def put(self, key: str, value: Value) -> None:
+        with self._lock:
+            self.drop(key)
+            self._values[key] = value
+            self._room -= self._weigh(value)
+            while self._room < 0:
+                self.drop(next(iter(self._values)))
+
+    def drop(self, key: str) -> None:
+        with self._lock:
+            if key in self._values:
+                self._room += self._weigh(self._values.pop(key))

@@ -1,0 +1,117 @@
+"""Wakes the readers of a stream when it grows. A missed wake-up only delays them."""
+
+import asyncio
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from sqlalchemy import Engine, func, select
+
+from stanchion.store.tables import StreamRow
+from stanchion.store.transaction import Tx
+
+_CHANNEL = "stanchion_events"
+_POLL_SECONDS = 0.05
+
+log = logging.getLogger(__name__)
+
+
+class Watch:
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._woken = asyncio.Event()
+        self._seq = -1
+
+    async def changed(self, timeout: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._woken.wait()
+        self._woken.clear()
+
+    def wake(self, seq: int | None = None) -> None:
+        if seq is None or seq > self._seq:
+            self._seq = seq or self._seq
+            self._loop.call_soon_threadsafe(self._woken.set)
+
+
+class Changes:
+    """One thread and one connection serve every reader of a process."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._is_postgres = engine.dialect.name == "postgresql"
+        self._watches: defaultdict[str, set[Watch]] = defaultdict(set)
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    @property
+    def closed(self) -> bool:
+        return self._closed.is_set()
+
+    @contextmanager
+    def watch(self, stream_id: str) -> Iterator[Watch]:
+        """Enter before reading, so that nothing is missed between the read and the wait."""
+        watch = Watch()
+        with self._lock:
+            self._watches[stream_id].add(watch)
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._follow, name="stanchion-changes", daemon=True)
+                self._thread.start()
+        try:
+            yield watch
+        finally:
+            with self._lock:
+                self._watches[stream_id].discard(watch)
+                if not self._watches[stream_id]:
+                    del self._watches[stream_id]
+
+    def announce(self, streams: Mapping[str, int | None]) -> None:
+        with self._lock:
+            for stream_id, seq in streams.items():
+                for watch in self._watches.get(stream_id, ()):
+                    watch.wake(seq)
+
+    def notify_others(self, db: Tx) -> None:
+        if self._is_postgres:
+            for stream_id in db.grown:
+                db.execute(select(func.pg_notify(_CHANNEL, f"{db.locked[stream_id].seq} {stream_id}")))
+
+    def close(self) -> None:
+        self._closed.set()
+        self.announce(dict.fromkeys(self._watched()))
+
+    def _watched(self) -> list[str]:
+        with self._lock:
+            return list(self._watches)
+
+    def _follow(self) -> None:
+        while not self.closed:
+            try:
+                self._listen() if self._is_postgres else self._poll()
+            except Exception as error:
+                log.warning("Cannot follow other processes' events (%s). Trying again.", type(error).__name__)
+                self._closed.wait(1)
+
+    def _poll(self) -> None:
+        while not self._closed.wait(_POLL_SECONDS):
+            if watched := self._watched():
+                with self._engine.connect() as connection:
+                    rows = connection.execute(select(StreamRow.id, StreamRow.seq).where(StreamRow.id.in_(watched)))
+                    self.announce({row.id: row.seq for row in rows})
+
+    def _listen(self) -> None:
+        pooled = self._engine.raw_connection()
+        connection: Any = pooled.driver_connection
+        pooled.detach()
+        with connection:
+            connection.autocommit = True
+            connection.execute(f"LISTEN {_CHANNEL}")
+            self.announce(dict.fromkeys(self._watched()))
+            while not self.closed:
+                for notice in connection.notifies(timeout=0.2):
+                    seq, _, stream_id = notice.payload.partition(" ")
+                    self.announce({stream_id: int(seq)})

@@ -1,0 +1,67 @@
+"""Publishing a checkpoint to a task's card."""
+
+from typing import Any
+
+from sqlalchemy import select
+
+from stanchion.domain import checkpoints
+from stanchion.domain.cards import Finding, Source
+from stanchion.domain.failure import Failure
+from stanchion.domain.material import Label
+from stanchion.domain.schemas import as_text, digest
+from stanchion.store import cards, definitions, messages, runs, sources
+from stanchion.store.tables import OperationRow, RoleRow, RunRow
+from stanchion.store.transaction import Tx
+
+_SHOWN_FIELDS = ("findings", "focus", "remaining", "next_step", "phase")
+
+
+def publish_checkpoint(db: Tx, run: RunRow, role: RoleRow, candidate: dict[str, Any]) -> dict[str, Any] | Failure:
+    if late := runs.reason_to_halt(db, run, role):
+        return late
+    card, material = cards.card_of(db, run), sources.material_of(db, run)
+
+    def resolve(label: str) -> Source | str:
+        result = None if Label.parse(label) else _cite_result(db, run, role, label)
+        return result or sources.cite_passage(db, run, material, label)
+
+    most_findings = definitions.load_release(db, run.release_id).agent.limits.findings
+    try:
+        publication = checkpoints.publish(card.task, card.ledger, candidate, resolve, most_findings, db.now)
+    except checkpoints.Refusal as refusal:
+        if refusal.gap:
+            card.ledger = card.ledger.with_gap(refusal.gap)
+        return Failure(code=refusal.code, message=refusal.message)
+    card.ledger, task = publication.ledger, publication.task
+    changed = task != card.task
+    if changed:
+        shown = {name: getattr(task, name) for name in _SHOWN_FIELDS}
+        cards.revise(db, run, card, completeness="partial" if task.current_findings else "none", **shown)
+    for finding in publication.withdrawn_requests:
+        message = f"A question on the card “{task.title}” was corrected or withdrawn: {finding.text}"
+        messages.notice(db, run.scope_id, run.id, "finding_corrected", message, card_id=card.id, finding_id=finding.id)
+    return _receipt(task.current_findings, changed)
+
+
+def _receipt(findings: list[Finding], changed: bool) -> dict[str, Any]:
+    receipt = {"status": "published" if changed else "unchanged", "on_card": [finding.key for finding in findings]}
+    unsupported = {finding.key: finding.unsupported for finding in findings if finding.unsupported}
+    return {**receipt, "not_in_the_cited_quotes": unsupported} if unsupported else receipt
+
+
+def _cite_result(db: Tx, run: RunRow, role: RoleRow, call_id: str) -> Source | None:
+    own = select(OperationRow).filter_by(
+        run_id=run.id, role_id=role.id, call_id=call_id, kind="tool", status="succeeded"
+    )
+    operation = db.scalars(own).first()
+    # Built-in tools echo the model's own words, or show passages that have their own labels.
+    if operation is None or operation.name not in definitions.load_release(db, role.release_id).tools:
+        return None
+    return Source(
+        label=call_id,
+        operation_id=operation.id,
+        file_name=operation.name,
+        content_hash=digest(operation.effective),
+        location="tool result",
+        quote=as_text(operation.effective),
+    )

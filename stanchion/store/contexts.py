@@ -1,0 +1,68 @@
+"""Stored context entries, and the cache that keeps a late turn as cheap as an early one."""
+
+from typing import Any
+
+from sqlalchemy import select, tuple_
+
+from stanchion.domain.context import LASTING, OWN_RUN_ONLY, USERS_WORDS, Context, Entry, EntryKind
+from stanchion.domain.messages import Message
+from stanchion.store.cache import RecentValues
+from stanchion.store.tables import EntryRow, OperationRow, RoleRow, RunRow
+from stanchion.store.transaction import Tx
+
+_CACHED_TOKENS = 16_000_000
+_LEAST_WEIGHT = 4000
+
+
+class ContextCache(RecentValues[Context]):
+    def __init__(self) -> None:
+        super().__init__(_CACHED_TOKENS, lambda context: context.tokens + _LEAST_WEIGHT)
+
+
+def take_slots(role: RoleRow, count: int = 1) -> int:
+    role.next_slot += count
+    return role.next_slot - count
+
+
+def append(
+    db: Tx, run: RunRow, role: RoleRow, kind: EntryKind, body: Message | dict[str, Any], slot: int | None = None
+) -> Entry:
+    slot = take_slots(role) if slot is None else slot
+    body = body.model_dump(mode="json", exclude_defaults=True) if isinstance(body, Message) else body
+    db.add(EntryRow(thread_id=role.thread_id, run_number=run.number, slot=slot, role_id=role.id, kind=kind, body=body))
+    return Entry((run.number, slot), kind, body)
+
+
+def tell(db: Tx, run: RunRow, role: RoleRow, kind: EntryKind, text: str, slot: int | None = None) -> Entry:
+    return append(db, run, role, kind, Message(role="user", content=text), slot)
+
+
+def deliver_supplements(db: Tx, run: RunRow, root: RoleRow) -> None:
+    for text in run.inbox:
+        tell(db, run, root, EntryKind.SUPPLEMENT, text)
+    run.inbox = []
+
+
+def brought_up_to_date(db: Tx, run: RunRow, role: RoleRow, context: Context) -> Context:
+    """Only for a role with no call open: a result that filled its slot later would be missed."""
+    if context.last == (run.number, role.next_slot - 1):
+        return context
+    query = select(EntryRow.run_number, EntryRow.slot, EntryRow.kind, EntryRow.body).where(
+        EntryRow.thread_id == role.thread_id, tuple_(EntryRow.run_number, EntryRow.slot) > context.last
+    )
+    if not context.items:
+        query = query.where(
+            (EntryRow.run_number >= role.first_full_run) | EntryRow.kind.in_(LASTING),
+            (EntryRow.run_number == run.number) | EntryRow.kind.not_in(OWN_RUN_ONLY),
+            EntryRow.run_number.not_in(role.withheld_runs) | EntryRow.kind.in_(USERS_WORDS),
+        )
+    rows = db.execute(query.order_by(EntryRow.run_number, EntryRow.slot))
+    return context.extended(Entry((number, slot), EntryKind(kind), body) for number, slot, kind, body in rows)
+
+
+def holds_result(db: Tx, role_id: str, operation: OperationRow) -> bool:
+    """Whether the operation's result is in the role's own context or history."""
+    role, maker = db.get_one(RoleRow, role_id), db.get_one(RoleRow, operation.role_id)
+    is_answered = operation.slot is not None and operation.finished_at is not None
+    is_withheld = db.get_one(RunRow, operation.run_id).number in role.withheld_runs
+    return is_answered and maker.thread_id == role.thread_id and not is_withheld

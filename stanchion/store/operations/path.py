@@ -1,0 +1,176 @@
+"""The walk along the path. Each transaction goes as far as it can, and returns the next job or a verdict."""
+
+from collections.abc import Callable
+from copy import deepcopy
+
+from sqlalchemy import select
+
+from stanchion.domain.declarations import HookDeclaration, HookPoint
+from stanchion.domain.failure import INTERNAL_ERROR, Failure
+from stanchion.domain.hooks import BadPatch, Call, HookRecord, check_rights, denial
+from stanchion.domain.steps import Step, Verdict
+from stanchion.store import endings, runs, streams
+from stanchion.store.host import Host
+from stanchion.store.operations import records
+from stanchion.store.operations.compaction import Compaction
+from stanchion.store.operations.delegation import Delegation
+from stanchion.store.operations.kind import Kind
+from stanchion.store.operations.records import Stage
+from stanchion.store.operations.tool import ToolCall
+from stanchion.store.operations.turn import Turn, begin_turn
+from stanchion.store.operations.work import Claim, HookAnswer, Interrupted, Job, Outcome, RunHook, Superseded, Work
+from stanchion.store.tables import OperationRow, RoleRow, RunRow
+from stanchion.store.transaction import Tx
+
+_KINDS: dict[str, type[Kind]] = {"model": Turn, "compaction": Compaction, "tool": ToolCall, "delegation": Delegation}
+# Until something is sent, a halt cancels the call. After that, its outcome is saved first.
+_UNSENT = {Stage.ADMIT, Stage.PREPARE, Stage.BEFORE_HOOKS, Stage.FREEZE, Stage.ATTEMPT}
+
+
+def claim(db: Tx, host: Host, step: Step) -> Work | Verdict:
+    """Take the operation from whoever had it, and resume from what is committed."""
+    run, role, row = _load(db, step)
+    if not role.is_open:
+        return Verdict("ended")
+    row = row or begin_turn(db, host, step, run, role)
+    if row is None:
+        return Verdict("ended")
+    call = _KINDS[row.kind](db, host, step, run, role, row)
+    if row.stage == Stage.DONE:
+        return call.verdict()
+    if not call.halt and not call.can_run_here():
+        return Verdict("elsewhere")
+    row.epoch, row.waiter = row.epoch + 1, None
+    if row.hooks and row.hooks[-1].outcome == "running":
+        _take_hook_answer(call, HookAnswer("indeterminate", "Its worker was lost while it ran."))
+    return _advance(call)
+
+
+def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Work | Verdict:
+    """Commit what a job gave, if the claim still holds."""
+    run, role, row = _load(db, held.step)
+    assert row is not None
+    if (row.epoch, row.revision) != (held.epoch, held.revision):
+        raise Superseded
+    call = _KINDS[row.kind](db, host, held.step, run, role, row)
+    if isinstance(outcome, HookAnswer):
+        _take_hook_answer(call, outcome)
+    elif isinstance(outcome, Interrupted):
+        call.cancel(call.halt or INTERNAL_ERROR)
+    else:
+        call.save(outcome)
+    return _advance(call)
+
+
+def give_up(db: Tx, step: Step) -> Verdict:
+    """End a role whose step keeps meeting an error of ours, with as little code as possible."""
+    run, role, row = _load(db, step)
+    if role.is_open and row is not None and row.position is not None:
+        # Its siblings may still be running. The next turn ends the role.
+        role.halt = INTERNAL_ERROR
+    elif role.is_open:
+        endings.end_role(db, run, role, error=INTERNAL_ERROR)
+    return Verdict("ended")
+
+
+def _load(db: Tx, step: Step) -> tuple[RunRow, RoleRow, OperationRow | None]:
+    streams.lock(db, step.scope_id)
+    run, role, row = db.execute(
+        select(RunRow, RoleRow, OperationRow)
+        .join(RunRow, RunRow.id == RoleRow.run_id)
+        .outerjoin(OperationRow, OperationRow.id == step.operation_id)
+        .where(RoleRow.id == step.role_id)
+    ).one()
+    return run, role, row
+
+
+def _advance(call: Kind) -> Work | Verdict:
+    row = call.row
+    row.revision += 1
+    while True:
+        stage = Stage(row.stage)
+        if stage in _UNSENT and (halt := call.halt):
+            call.cancel(halt)
+            continue
+        action, usual_next = _STAGES[stage]
+        pause = action(call)
+        if isinstance(pause, Verdict):
+            return pause
+        if pause is not None:
+            deadline = runs.earliest(call.run.deadline, call.role.deadline)
+            return Work(Claim(call.step, call.run.id, row.epoch, row.revision, deadline), pause)
+        if row.stage == stage:
+            row.stage = usual_next
+
+
+def _admit(call: Kind) -> None:
+    call.row.status, call.row.started_at = "running", call.db.now
+    records.announce(call.db, call.run, call.row, "operation.started")
+    call.admit()
+
+
+def _commit(call: Kind) -> None:
+    if call.row.status == "running":
+        call.row.status = "failed" if call.row.error else "succeeded"
+    records.finish(call.db, call.run, call.role, call.row)
+    call.commit()
+
+
+def _next_hook(call: Kind, point: HookPoint) -> Job | Verdict | None:
+    decided = sum(record.point == point for record in call.row.hooks)
+    hook = next(iter(call.release.hooks_at(call.role.executor, point)[decided:]), None)
+    if hook is None:
+        return None
+    version = call.host.hook_version(hook)
+    if version is None:
+        if not (halt := call.halt):
+            return Verdict("elsewhere")
+        call.cancel(halt)
+        return None
+    # Committed before the hook runs, so that after a crash it is known not to be run again.
+    call.row.hooks = [*call.row.hooks, HookRecord(point=point, hook=hook.name, version=version, outcome="running")]
+    shown = Call(
+        point=point,
+        id=call.row.id,
+        run_id=call.run.id,
+        role=call.role.name,
+        user=call.run.principal.name,
+        project=call.run.project,
+        **deepcopy({"kind": call.row.kind, "claims": dict(call.run.principal.claims), **call.shown_to_hooks(point)}),
+    )
+    return RunHook(hook, shown, hook.timeout or call.release.agent.timeouts.tool_seconds)
+
+
+def _take_hook_answer(call: Kind, answer: HookAnswer) -> None:
+    hook = call.release.hooks[call.row.hooks[-1].hook]
+    if answer.patch is not None:
+        try:
+            _apply_patch(call, hook, answer.patch)
+        except BadPatch as fault:
+            answer = HookAnswer("dropped", str(fault), answer.patch)
+    records.settle_hook(call.row, answer.outcome, reason=answer.reason, patch=answer.patch)
+    if reason := denial(hook, call.row.hooks[-1]):
+        call.fail("denied", Failure(code="denied", message=reason))
+
+
+def _apply_patch(call: Kind, hook: HookDeclaration, patch: dict[str, object]) -> None:
+    check_rights(hook.point, patch)
+    if isinstance(arguments := patch.get("arguments"), dict):
+        call.patch_arguments(arguments)
+    if "result" in patch:
+        call.patch_result(patch["result"])
+    if note := patch.get("context"):
+        call.add_note(str(note), shared=bool(patch.get("shared")))
+
+
+_STAGES: dict[Stage, tuple[Callable[[Kind], Job | Verdict | None], Stage]] = {
+    Stage.ADMIT: (_admit, Stage.PREPARE),
+    Stage.PREPARE: (lambda call: call.prepare(), Stage.BEFORE_HOOKS),
+    Stage.BEFORE_HOOKS: (lambda call: _next_hook(call, call.before), Stage.FREEZE),
+    Stage.FREEZE: (lambda call: call.freeze(), Stage.ATTEMPT),
+    Stage.ATTEMPT: (lambda call: call.attempt(), Stage.IN_FLIGHT),
+    Stage.IN_FLIGHT: (lambda call: call.recover(), Stage.AFTER_HOOKS),
+    Stage.AFTER_HOOKS: (lambda call: _next_hook(call, call.after), Stage.COMMIT),
+    Stage.COMMIT: (_commit, Stage.DONE),
+    Stage.DONE: (lambda call: call.verdict(), Stage.DONE),
+}

@@ -1,0 +1,115 @@
+"""Small writes to an operation's row that both the path and a run's ending need."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import select
+
+from stanchion.domain.budget import Reservation, Spend
+from stanchion.domain.context import EntryKind
+from stanchion.domain.failure import Failure
+from stanchion.domain.messages import Message
+from stanchion.domain.schemas import as_text
+from stanchion.domain.views import OperationSummary
+from stanchion.store import contexts, outbox, streams
+from stanchion.store.tables import OperationRow, RoleRow, RunRow
+from stanchion.store.transaction import Tx
+
+
+class Stage(StrEnum):
+    ADMIT = "admit"
+    PREPARE = "prepare"
+    BEFORE_HOOKS = "before_hooks"
+    FREEZE = "freeze"
+    ATTEMPT = "attempt"
+    IN_FLIGHT = "in_flight"
+    AFTER_HOOKS = "after_hooks"
+    COMMIT = "commit"
+    DONE = "done"
+
+
+def accounts_of(run: RunRow, role: RoleRow) -> list[RoleRow | RunRow]:
+    return [role, run]
+
+
+def charge(run: RunRow, role: RoleRow, spend: Spend) -> None:
+    for account in accounts_of(run, role):
+        account.usage = account.usage.plus(spend)
+
+
+def reserve(run: RunRow, role: RoleRow, operation: OperationRow, reservation: Reservation) -> None:
+    if reservation.tokens:
+        operation.reserved = reservation
+        for account in accounts_of(run, role):
+            account.reserved = account.reserved.plus(reservation)
+
+
+def release(db: Tx, run: RunRow, role: RoleRow, operation: OperationRow) -> None:
+    if operation.reserved is None:
+        return
+    for account in accounts_of(run, role):
+        account.reserved = account.reserved.plus(operation.reserved, -1)
+    operation.reserved = None
+    if role.parent_id is not None:
+        wake_waiters(db, run, OperationRow.position.is_(None))
+
+
+def wake_waiters(db: Tx, run: RunRow, *only: Any) -> None:
+    waiting = select(OperationRow.waiter).where(OperationRow.run_id == run.id, OperationRow.waiter.is_not(None), *only)
+    for workflow_id in filter(None, db.scalars(waiting.distinct()).all()):
+        outbox.wake(db, workflow_id)
+
+
+def settle_attempt(operation: OperationRow, status: str, **details: Any) -> None:
+    if operation.attempts and operation.attempts[-1].status == "running":
+        *earlier, last = operation.attempts
+        operation.attempts = [*earlier, last.model_copy(update={"status": status, **details})]
+
+
+def settle_hook(operation: OperationRow, outcome: str, **details: Any) -> None:
+    if operation.hooks and operation.hooks[-1].outcome == "running":
+        *earlier, last = operation.hooks
+        operation.hooks = [*earlier, last.model_copy(update={"outcome": outcome, **details})]
+
+
+def announce(db: Tx, run: RunRow, operation: OperationRow, event_type: str) -> None:
+    streams.emit(db, run.scope_id, event_type, OperationSummary.model_validate(operation), run.id)
+
+
+def finish(db: Tx, run: RunRow, role: RoleRow, operation: OperationRow) -> None:
+    release(db, run, role, operation)
+    operation.stage, operation.finished_at, operation.waiter = Stage.DONE, db.now, None
+    announce(db, run, operation, "operation.finished")
+
+
+def answer_call(db: Tx, run: RunRow, role: RoleRow, operation: OperationRow, text: str, *, cut: bool = False) -> None:
+    message = Message(role="tool", content=text, tool_call_id=operation.call_id)
+    contexts.append(db, run, role, EntryKind.CUT_RESULT if cut else EntryKind.RESULT, message, operation.slot)
+
+
+def cancellation(operation: OperationRow, cause: Failure) -> Failure:
+    """What the model is told of a call that was given up. It never claims that nothing happened unless that is so."""
+    if operation.position is None:
+        return cause
+    if operation.saved is not None:
+        fate = "The call had run, but its result is withheld."
+    else:
+        fate = "The call had begun, and may have taken effect." if operation.attempts else "The call was not made."
+    return Failure(code=cause.code, message=f"{cause.message} {fate}")
+
+
+def open_operations(db: Tx, run: RunRow, role: RoleRow) -> Sequence[OperationRow]:
+    wanted = OperationRow.run_id == run.id, OperationRow.role_id == role.id, OperationRow.stage != Stage.DONE
+    return db.scalars(select(OperationRow).where(*wanted).order_by(OperationRow.seq, OperationRow.position)).all()
+
+
+def abandon(db: Tx, run: RunRow, role: RoleRow, operation: OperationRow, cause: Failure) -> None:
+    """Close an operation from outside the path. Whoever still holds it can write no more."""
+    operation.epoch, operation.revision = operation.epoch + 1, operation.revision + 1
+    operation.status, operation.error, operation.patched = "cancelled", cancellation(operation, cause), None
+    settle_attempt(operation, "unknown")
+    settle_hook(operation, "indeterminate")
+    finish(db, run, role, operation)
+    if operation.slot is not None:
+        answer_call(db, run, role, operation, as_text(operation.effective))

@@ -1,0 +1,247 @@
+"""One loop of a role: a request to its model, and what the reply leads to."""
+
+from typing import Any
+
+from stanchion.domain import budget, builtin_tools, prompts
+from stanchion.domain.budget import Spend
+from stanchion.domain.compaction import choose_cut
+from stanchion.domain.context import EntryKind
+from stanchion.domain.failure import Failure
+from stanchion.domain.messages import Message, Reply, ToolCall
+from stanchion.domain.schemas import parse_json
+from stanchion.domain.steps import Batch, PlannedCall, Step, Verdict
+from stanchion.domain.text import shorten
+from stanchion.store import cards, contexts, definitions, endings, messages, openings, runs, streams
+from stanchion.store.host import Host
+from stanchion.store.operations import records
+from stanchion.store.operations.model import ModelCall
+from stanchion.store.tables import OperationRow, RoleRow, RunRow
+from stanchion.store.transaction import Tx
+
+_MOST_CALLS = 200
+_MOST_STUMBLES = 2
+# A local activity holds its workflow task open, so only a short read may be one.
+_QUICK_SECONDS = 10
+_CALL_LOST = Failure(code="interrupted", message="The workflow that was making this call was terminated.")
+
+
+def begin_turn(db: Tx, host: Host, step: Step, run: RunRow, role: RoleRow) -> OperationRow | None:
+    """Make the turn's operation, or end the role if it may not have one."""
+    if step.child_closed:
+        endings.abandon_calls(db, run, role, runs.reason_to_halt(db, run, role) or _CALL_LOST)
+    spent = (each for each in records.accounts_of(run, role) if budget.tickets_left([each], "loops") < 1)
+    exhausted = next((budget.out_of_tickets(account, "loops") for account in spent), None)
+    if error := runs.reason_to_halt(db, run, role) or exhausted:
+        endings.end_role(db, run, role, error=error)
+        return None
+    if role.model is None:
+        openings.open_role(db, host, run, role, definitions.load_release(db, role.release_id))
+    assert role.model is not None
+    seq = streams.next_seq(db, run.scope_id)
+    row = OperationRow(
+        id=step.operation_id, run_id=run.id, role_id=role.id, seq=seq, kind="model", name=role.model, turn=step.turn
+    )
+    db.add(row)
+    return row
+
+
+class Turn(ModelCall):
+    def messages(self) -> list[Message]:
+        return self.context.messages
+
+    def _estimated_tokens(self) -> int:
+        return self.context.tokens + sum(self.tools[name].tokens for name in self.request["tools"])
+
+    def input_tokens(self) -> int:
+        return self._estimated_tokens() + self.role.undercount
+
+    def rewrite_messages(self, contents: dict[int, str]) -> None:
+        items = self.context.items
+        for position, content in contents.items():
+            self.change_context(EntryKind.EDIT, {"target": items[position].key, "content": content})
+
+    def admit(self) -> None:
+        self.row.arguments = {"tools": []}
+        is_foreground_root = self.role.parent_id is None and self.run.kind == "foreground"
+        if is_foreground_root and (self.run.inbox or self.row.turn == 1):
+            contexts.deliver_supplements(self.db, self.run, self.role)
+            self.amend(supplements=messages.unseen_supplements(self.db, self.run.scope_id))
+        self._take_shared_notes()
+        paging = self.context.has_cut_result
+        self.amend(tools=[name for name, tool in self.tools.items() if paging or tool is not builtin_tools.READ_RESULT])
+        records.charge(self.run, self.role, Spend(loops=1))
+
+    def _take_shared_notes(self) -> None:
+        for note in self.run.shared_notes[self.role.shared_notes_taken :]:
+            self.add_note(note, shared=False)
+        self.role.shared_notes_taken = len(self.run.shared_notes)
+
+    def prepare(self) -> Verdict | None:
+        rounds = self.request.get("compactions", 0)
+        if rounds and (last := self.db.get_one(OperationRow, f"{self.row.id}.c{rounds}")).finished_at is None:
+            return Verdict("compact", child_id=last.id)
+        if rounds and last.error:
+            message = f"The context was full, and compacting it failed: {last.error.message}"
+            self.fail("failed", Failure(code=last.error.code, message=message))
+            return None
+        if through := choose_cut(self.context, self.input_tokens(), self.window, rounds):
+            return self._compact(through, rounds + 1)
+        if self.run.kind == "task" and self.role.parent_id is None:
+            self._keep_room_for_the_answer()
+        return None
+
+    def _compact(self, through: tuple[int, int], number: int) -> Verdict:
+        self.amend(compactions=number)
+        compaction = OperationRow(
+            id=f"{self.row.id}.c{number}",
+            run_id=self.run.id,
+            role_id=self.role.id,
+            seq=streams.next_seq(self.db, self.run.scope_id),
+            kind="compaction",
+            name=self.row.name,
+            turn=self.row.turn,
+            arguments={"tools": [], "through": through},
+        )
+        self.db.add(compaction)
+        return Verdict("compact", child_id=compaction.id)
+
+    def _keep_room_for_the_answer(self) -> None:
+        room = budget.working_output(self.accounts, self.input_tokens())
+        if room and not self._is_short_of_time():
+            if room < self.window // 8:
+                self.amend(max_output_tokens=int(room))
+            return
+        self.amend(tools=[], last_turn=True)
+        if self.row.turn > 1:
+            contexts.tell(self.db, self.run, self.role, EntryKind.FEEDBACK, prompts.LAST_TURN)
+            cards.note_gap(self.db, self.run, "The task reached the end of its budget, and had to answer then.")
+
+    def _is_short_of_time(self) -> bool:
+        assert self.run.deadline is not None and self.run.limits.seconds is not None
+        left = (self.run.deadline - self.db.now).total_seconds()
+        return self.row.turn > 1 and left < 1.5 * (self.run.limits.seconds - left) / (self.row.turn - 1)
+
+    def freeze(self) -> None:
+        self._take_shared_notes()
+        self.amend(through=self.context.last)
+        if (size := self.input_tokens()) >= self.window:
+            message = (
+                f"The request needs about {size:,} tokens, and the model's window holds {self.window:,}. Nothing more "
+                "can be compacted. Shorten the question or instructions, or set STANCHION_MODEL_WINDOW if it is larger."
+            )
+            self.fail("failed", Failure(code="context_overflow", message=message))
+
+    def save_reply(self, reply: Reply) -> None:
+        if reply.usage and not reply.usage.estimated:
+            self.role.undercount = max(0, reply.usage.input_tokens - self._estimated_tokens())
+        if len(reply.message.tool_calls) > _MOST_CALLS:
+            message = f"The model made {len(reply.message.tool_calls)} calls in one reply. The limit is {_MOST_CALLS}."
+            records.settle_attempt(self.row, "failed")
+            return self.fail("failed", Failure(code="model_error", message=message))
+        return super().save_reply(reply)
+
+    def commit(self) -> None:
+        if error := self.row.error or self.halt:
+            return endings.end_role(self.db, self.run, self.role, error=error)
+        reply = self.reply
+        text, is_last = reply.message.content, self.request.get("last_turn", False)
+        if reply.message.tool_calls and not (is_last and text.strip()):
+            self.role.stumbles = 0
+            return self._plan_calls(reply.message)
+        message = reply.message.model_copy(update={"tool_calls": []})
+        if not text.strip():
+            return self._stumble(None, prompts.EMPTY_REPLY, "empty replies")
+        if reply.truncated and not is_last:
+            return self._stumble(message, prompts.CUT_REPLY, "replies that were cut off at its output limit")
+        if reply.truncated:
+            cards.note_gap(self.db, self.run, "The answer was cut off at the model's output limit.")
+        return self._answer(message)
+
+    def _stumble(self, reply: Message | None, advice: str, what: str) -> None:
+        self.role.stumbles += 1
+        if self.role.stumbles <= _MOST_STUMBLES:
+            return self._feed_back(reply, advice)
+        message = f"The model gave {self.role.stumbles} {what} in a row. Try again, or use another model."
+        return endings.end_role(self.db, self.run, self.role, error=Failure(code="model_error", message=message))
+
+    def _feed_back(self, reply: Message | None, advice: str) -> None:
+        if reply is not None:
+            contexts.append(self.db, self.run, self.role, EntryKind.REPLY, reply)
+        contexts.tell(self.db, self.run, self.role, EntryKind.FEEDBACK, advice)
+
+    def _answer(self, message: Message) -> None:
+        output: Any = message.content
+        if self.role.executor is None and (schema := self.release.output_schema):
+            try:
+                output = parse_json(message.content)
+                faults = schema.faults(output)
+            except ValueError as error:
+                faults = f"it is not JSON ({error})"
+            if faults:
+                return self._feed_back(message, prompts.invalid_output(faults))
+        contexts.append(self.db, self.run, self.role, EntryKind.ANSWER, message)
+        self.db.after_commit.append(self._cache_context)
+        return endings.end_role(self.db, self.run, self.role, output=output)
+
+    def _plan_calls(self, message: Message) -> None:
+        calls, context_tokens = self._with_unique_ids(message.tool_calls), self.input_tokens()
+        contexts.append(self.db, self.run, self.role, EntryKind.REPLY, message.model_copy(update={"tool_calls": calls}))
+        first_slot = contexts.take_slots(self.role, len(calls))
+        room = self._room_for_each_result(len(calls), context_tokens)
+        self.row.planned = [self._plan(call, at, first_slot + at, room) for at, call in enumerate(calls)]
+
+    def _with_unique_ids(self, calls: list[ToolCall]) -> list[ToolCall]:
+        taken, unique = set(self.context.call_ids), []
+        for position, call in enumerate(calls):
+            if not call.id or call.id in taken or len(call.id) > 200:
+                call = call.model_copy(update={"id": f"call_{self.role.id[-8:]}_{self.row.turn}_{position}"})
+            taken.add(call.id)
+            unique.append(call)
+        return unique
+
+    def _room_for_each_result(self, calls: int, context_tokens: int) -> int:
+        room: float = self.window // 4
+        if self.run.kind == "task":
+            assert self.row.usage is not None
+            spare = budget.spare_tokens(self.accounts, context_tokens + self.row.usage.output_tokens)
+            room = min(room, max(spare / calls, 200))
+        return int(room)
+
+    def _plan(self, call: ToolCall, position: int, slot: int, room: int) -> PlannedCall:
+        tool = self.tools[call.name] if call.name in self.request["tools"] else None
+        delegates = tool is not None and tool.origin == "builtin" and tool.name == builtin_tools.DELEGATE
+        row = OperationRow(
+            id=f"{self.row.id}.{position}",
+            run_id=self.run.id,
+            role_id=self.role.id,
+            seq=streams.next_seq(self.db, self.run.scope_id) - 1,
+            kind="delegation" if delegates else "tool",
+            name=shorten(call.name, 200),
+            turn=self.row.turn,
+            position=position,
+            call_id=call.id,
+            slot=slot,
+            room_tokens=room,
+            raw_arguments=call.arguments,
+        )
+        self.db.add(row)
+        if tool is None:
+            row.error = Failure(code="unknown_tool", message=prompts.unknown_tool(call.name, self.request["tools"]))
+            return PlannedCall(row.id, "unknown tool", quick=True)
+        timeout = tool.timeout or self.release.agent.timeouts.tool_seconds
+        quick = tool.origin == "app" and tool.effect == "read" and timeout <= _QUICK_SECONDS
+        return PlannedCall(row.id, tool.name, quick=quick, delegates=delegates)
+
+    def verdict(self) -> Verdict:
+        if not self.role.is_open:
+            return Verdict("ended")
+        agent = self.release.agent
+        batch = Batch(
+            self.run.scope_id,
+            self.role.id,
+            self.row.turn,
+            self.row.planned or [],
+            parallel=agent.parallel,
+            slots=agent.max_parallel_executors,
+        )
+        return Verdict("done", batch=batch)

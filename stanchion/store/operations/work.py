@@ -1,0 +1,106 @@
+"""What a transaction hands to a worker to do outside it, and what comes back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from stanchion.domain.access import Principal
+from stanchion.domain.declarations import HookDeclaration, ToolDeclaration
+from stanchion.domain.failure import Failure
+from stanchion.domain.hooks import Call, HookOutcome
+from stanchion.domain.messages import ModelFailure, ModelRequest, Reply
+from stanchion.domain.steps import Step
+
+if TYPE_CHECKING:
+    from stanchion.store.operations.kind import Kind
+
+
+class Superseded(Exception):
+    """Another worker has claimed the operation, or its run has ended."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    step: Step
+    run_id: str
+    epoch: int
+    revision: int
+    deadline: datetime | None
+
+
+@dataclass(frozen=True)
+class RunHook:
+    hook: HookDeclaration
+    call: Call
+    timeout: float
+
+
+@dataclass(frozen=True)
+class AskModel:
+    request: ModelRequest
+    first_output_seconds: float
+
+
+@dataclass(frozen=True)
+class RunTool:
+    tool: ToolDeclaration
+    arguments: dict[str, Any]
+    timeout: float
+    operation_id: str
+    role_id: str
+    run_id: str
+    principal: Principal
+    project: str
+    # How much of a result the model will be shown.
+    room_tokens: int
+
+
+Job = RunHook | AskModel | RunTool
+
+
+@dataclass(frozen=True)
+class Work:
+    claim: Claim
+    job: Job
+
+
+@dataclass(frozen=True)
+class HookAnswer:
+    outcome: HookOutcome
+    reason: str | None = None
+    patch: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class ModelAnswer:
+    """A reply, a failure, or None if the call was interrupted."""
+
+    result: Reply | ModelFailure | None
+    had_output: bool
+    fragment: str = ""
+
+
+@dataclass(frozen=True)
+class ToolAnswer:
+    value: Any = None
+    failure: Failure | None = None
+
+    @classmethod
+    def of(cls, result: Any) -> "ToolAnswer":
+        return cls(failure=result) if isinstance(result, Failure) else cls(result)
+
+
+@dataclass(frozen=True)
+class StoreChange:
+    """A built-in tool's whole effect. It commits with the tool's raw result, and so happens exactly once."""
+
+    apply: Callable[["Kind", dict[str, Any]], Any]
+
+
+@dataclass(frozen=True)
+class Interrupted:
+    """The job was given up because its run is stopping or out of time."""
+
+
+Outcome = HookAnswer | ModelAnswer | ToolAnswer | StoreChange | Interrupted

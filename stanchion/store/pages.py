@@ -1,0 +1,46 @@
+"""Lists, oldest first, a page at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from sqlalchemy import Integer, Select
+from sqlalchemy.orm import InstrumentedAttribute
+
+from stanchion.domain.errors import Invalid
+from stanchion.domain.views import Page
+from stanchion.store.transaction import Tx
+
+Shown = TypeVar("Shown")
+
+
+@dataclass(frozen=True)
+class Paging:
+    cursor: str | None = None
+    limit: int = 100
+
+    @property
+    def position(self) -> int:
+        """The cursor of a list that is ordered by a number."""
+        cursor = self.cursor or "0"
+        if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
+            raise Invalid("invalid_cursor", "The cursor is not one of this list's. Pass its next_cursor unchanged.")
+        return int(cursor)
+
+
+def page_by(
+    db: Tx, query: Select[Any], key: InstrumentedAttribute[Any], paging: Paging, show: Callable[[Any], Shown]
+) -> Page[Shown]:
+    """Page by a unique column."""
+    if paging.cursor:
+        query = query.where(key > (paging.position if isinstance(key.type, Integer) else paging.cursor))
+    rows = db.scalars(query.order_by(key).limit(paging.limit + 1)).all()
+    cursor = str(getattr(rows[paging.limit - 1], key.key)) if len(rows) > paging.limit else None
+    return Page(items=[show(row) for row in rows[: paging.limit]], next_cursor=cursor)
+
+
+def page_by_count(db: Tx, ordered: Select[Any], paging: Paging, show: Callable[[Any], Shown]) -> Page[Shown]:
+    """Page a list that only grows at its end."""
+    rows = db.scalars(ordered.offset(paging.position).limit(paging.limit + 1)).all()
+    cursor = str(paging.position + paging.limit) if len(rows) > paging.limit else None
+    return Page(items=[show(row) for row in rows[: paging.limit]], next_cursor=cursor)

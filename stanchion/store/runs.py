@@ -1,0 +1,120 @@
+"""Starting runs and their roles."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Literal
+
+from sqlalchemy import select
+
+from stanchion.domain import steps
+from stanchion.domain.access import Principal
+from stanchion.domain.agents import Executor, RoleLimits
+from stanchion.domain.context import FIRST_FREE_SLOT, QUESTION_SLOT, EntryKind
+from stanchion.domain.failure import DEADLINE_EXCEEDED, Failure
+from stanchion.domain.views import OPEN_STATUSES, RunView
+from stanchion.store import contexts, definitions, outbox, streams
+from stanchion.store.ids import new_id
+from stanchion.store.tables import ConversationRow, RoleRow, RunRow
+from stanchion.store.transaction import Tx
+
+
+def start_run(
+    db: Tx,
+    conversation: ConversationRow,
+    principal: Principal,
+    kind: Literal["foreground", "task"],
+    agent: str,
+    question: str,
+) -> RunRow:
+    version, release_id = definitions.release_to_run(db, definitions.AGENT, agent)
+    is_task, run_id = kind == "task", new_id("run")
+    conversation.run_count += 1
+    run = RunRow(
+        id=run_id,
+        scope_id=conversation.id,
+        number=conversation.run_count,
+        kind=kind,
+        workflow_id=new_id("task") if is_task else run_id,
+        agent=agent,
+        release=version,
+        release_id=release_id,
+        project=conversation.project,
+        principal=principal,
+        limits=definitions.load_release(db, release_id).agent.limits,
+        created_at=db.now,
+    )
+    root_id = new_id("role")
+    root = RoleRow(
+        id=root_id,
+        run_id=run.id,
+        workflow_id=run.workflow_id,
+        release_id=release_id,
+        name=agent,
+        task=question,
+        thread_id=root_id if is_task else conversation.id,
+        next_slot=FIRST_FREE_SLOT,
+        created_at=db.now,
+    )
+    db.add_all([run, root])
+    if not is_task:
+        run.deadline = deadline_after(db, run.limits)
+        # Written now, so that it is history even if no worker ever opens the run.
+        contexts.tell(db, run, root, EntryKind.QUESTION, question, QUESTION_SLOT)
+    role = steps.RoleRef(conversation.id, root.id, is_task=is_task)
+    outbox.start_workflow(db, steps.AGENT_RUN, run.workflow_id, role, f"{agent}: {'task' if is_task else 'run'}")
+    return run
+
+
+def start_executor(db: Tx, run: RunRow, planner: RoleRow, executor: Executor, task: str) -> RoleRow:
+    role_id = new_id("role")
+    role = RoleRow(
+        id=role_id,
+        run_id=run.id,
+        parent_id=planner.id,
+        workflow_id=role_id,
+        release_id=planner.release_id,
+        name=executor.name,
+        executor=executor.name,
+        task=task,
+        thread_id=role_id,
+        next_slot=FIRST_FREE_SLOT,
+        limits=executor.limits,
+        deadline=earliest(planner.deadline, deadline_after(db, executor.limits)),
+        created_at=db.now,
+    )
+    db.add(role)
+    contexts.tell(db, run, role, EntryKind.QUESTION, task, QUESTION_SLOT)
+    announce_role(db, run, role, "role.started")
+    return role
+
+
+def deadline_after(db: Tx, limits: RoleLimits) -> datetime | None:
+    # Capped at a century: an executor's limit is bounded only by its run's.
+    return None if limits.seconds is None else db.now + timedelta(seconds=min(limits.seconds, 3e9))
+
+
+def earliest(*times: datetime | None) -> datetime | None:
+    return min(filter(None, times), default=None)
+
+
+def reason_to_halt(db: Tx, run: RunRow, role: RoleRow) -> Failure | None:
+    deadline = earliest(run.deadline, role.deadline)
+    return run.halt or role.halt or (DEADLINE_EXCEEDED if deadline and db.now >= deadline else None)
+
+
+def open_runs(db: Tx, conversation_id: str, kind: str, limit: int | None = None) -> Sequence[RunRow]:
+    wanted = RunRow.scope_id == conversation_id, RunRow.kind == kind, RunRow.status.in_(OPEN_STATUSES)
+    return db.scalars(select(RunRow).where(*wanted).order_by(RunRow.number).limit(limit)).all()
+
+
+def root_of(db: Tx, run: RunRow) -> RoleRow:
+    return db.scalars(select(RoleRow).filter_by(run_id=run.id, parent_id=None)).one()
+
+
+def announce_run(db: Tx, run: RunRow, event_type: str = "run.updated") -> None:
+    streams.emit(db, run.scope_id, event_type, RunView.model_validate(run), run.id)
+
+
+def announce_role(db: Tx, run: RunRow, role: RoleRow, event_type: str) -> None:
+    record = {"id": role.id, "parent_id": role.parent_id, "name": role.name, "status": role.status}
+    streams.emit(db, run.scope_id, event_type, record, run.id)

@@ -1,0 +1,65 @@
+"""Locks and numbered events. A transaction locks its conversation or flow run first, and a project last."""
+
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from stanchion.domain.errors import NotFound
+from stanchion.domain.views import Event
+from stanchion.store.tables import EventRow, StreamRow
+from stanchion.store.transaction import Tx
+
+
+def project_stream(project: str) -> str:
+    return f"project:{project}"
+
+
+def open_stream(db: Tx, stream_id: str) -> None:
+    db.locked[stream_id] = StreamRow(id=stream_id)
+    db.add(db.locked[stream_id])
+
+
+def lock(db: Tx, stream_id: str) -> StreamRow:
+    if stream_id not in db.locked:
+        stream = db.get(StreamRow, stream_id, with_for_update={"key_share": True}, populate_existing=True)
+        if stream is None:
+            raise NotFound("not_found", "The conversation has been deleted.")
+        if not db.locked:
+            # What was read on the way to the lock may have changed while we waited for it.
+            for row in list(db.identity_map.values()):
+                if row is not stream:
+                    db.expire(row)
+        db.locked[stream_id] = stream
+    return db.locked[stream_id]
+
+
+def next_seq(db: Tx, stream_id: str) -> int:
+    return lock(db, stream_id).seq + 1
+
+
+def emit(db: Tx, stream_id: str, event_type: str, record: BaseModel | dict[str, Any], run_id: str | None) -> None:
+    stream = lock(db, stream_id)
+    stream.seq += 1
+    data = {event_type.partition(".")[0]: record.model_dump(mode="json") if isinstance(record, BaseModel) else record}
+    db.add(EventRow(stream_id=stream_id, seq=stream.seq, type=event_type, at=db.now, run_id=run_id, data=data))
+    db.grown.add(stream_id)
+
+
+def emit_to_project(db: Tx, project: str, event_type: str, record: dict[str, Any], run_id: str | None) -> None:
+    def append() -> None:
+        db.insert_if_absent(StreamRow, id=project_stream(project), seq=0)
+        emit(db, project_stream(project), event_type, record, run_id)
+
+    db.before_commit.append(append)
+
+
+def last_seq(db: Tx, stream_id: str) -> int:
+    return db.scalar(select(StreamRow.seq).where(StreamRow.id == stream_id)) or 0
+
+
+def events_after(db: Tx, stream_id: str, after: int, limit: int, run_id: str | None = None) -> list[Event]:
+    query = select(EventRow).where(EventRow.stream_id == stream_id, EventRow.seq > after)
+    if run_id is not None:
+        query = query.where(EventRow.run_id == run_id)
+    return [Event.model_validate(row) for row in db.scalars(query.order_by(EventRow.seq).limit(limit))]

@@ -1,0 +1,100 @@
+"""Starting a background task, unless the same input already has one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from stanchion.domain.access import Principal
+from stanchion.domain.agents import REVIEWER
+from stanchion.domain.cards import ALIVE, Task
+from stanchion.domain.checkpoints import Ledger
+from stanchion.domain.reviewer import DEFAULT_GOAL, INLINE_SHARE, reviewer_limits
+from stanchion.domain.schemas import digest
+from stanchion.domain.text import shorten
+from stanchion.store import cards, definitions, runs, sources, streams
+from stanchion.store.host import Host
+from stanchion.store.ids import new_id
+from stanchion.store.tables import CardRow, ConversationRow, FileVersionRow, RunRow
+from stanchion.store.transaction import Tx
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assignment:
+    agent: str
+    goal: str
+    files: Sequence[FileVersionRow] = ()
+    # Why each file that was meant to be part of it is missing.
+    gaps: Sequence[str] = ()
+    # The files that the goal derives from, when a model wrote it.
+    basis: Sequence[str] = ()
+    seconds: float | None = None
+    message_id: str | None = None
+    parent_run_id: str | None = None
+
+
+def start_task(
+    db: Tx, host: Host, conversation: ConversationRow, principal: Principal, assignment: Assignment
+) -> CardRow:
+    goal = assignment.goal.strip() or DEFAULT_GOAL
+    _, release_id = definitions.release_to_run(db, definitions.AGENT, assignment.agent)
+    window = host.window(definitions.load_release(db, release_id).agent.model or host.settings.model)
+    input_revision = _input_revision(assignment, goal, release_id, window)
+    same_input = select(CardRow).filter_by(conversation_id=conversation.id, input_revision=input_revision)
+    earlier = db.scalars(same_input.order_by(CardRow.id.desc())).all()
+    if standing := next((card for card in earlier if _still_stands(db, card)), None):
+        return standing
+
+    run = runs.start_run(db, conversation, principal, "task", assignment.agent, goal)
+    run.sources = sources.attach(db, conversation.id, assignment.files)
+    sources.add_to_basis(run, [*assignment.basis, *(file.file_id for file in assignment.files)])
+    if assignment.agent == REVIEWER:
+        run.limits = reviewer_limits(sum(file.tokens for file in assignment.files), window)
+    if assignment.seconds:
+        run.limits = run.limits.model_copy(update={"seconds": assignment.seconds})
+        run.first_output_seconds = assignment.seconds
+    card = CardRow(
+        id=new_id("card"),
+        conversation_id=conversation.id,
+        run_id=run.id,
+        input_revision=input_revision,
+        passages=sum(file.passages for file in assignment.files),
+        ledger=Ledger(gaps=[*assignment.gaps, *_unread_parts(assignment.files)]),
+        task=Task(
+            task_id=run.workflow_id,
+            attempt=len(earlier) + 1,
+            source_seq=streams.next_seq(db, conversation.id),
+            conversation_id=conversation.id,
+            source_message_id=assignment.message_id,
+            parent_run_id=assignment.parent_run_id,
+            input_revision=input_revision,
+            title=shorten(
+                assignment.goal.strip() or f"Review {', '.join(file.name for file in assignment.files)}", 100
+            ),
+            goal=goal,
+            last_activity_at=db.now,
+            last_meaningful_update_at=db.now,
+        ),
+    )
+    db.add(card)
+    cards.announce(db, card)
+    return card
+
+
+def _input_revision(assignment: Assignment, goal: str, release_id: str, window: int) -> str:
+    files = sorted((file.content_hash, file.name, file.parser_revision) for file in assignment.files)
+    return digest([files, sorted(assignment.gaps), [window, INLINE_SHARE], goal, release_id])
+
+
+def _still_stands(db: Tx, card: CardRow) -> bool:
+    run = db.get_one(RunRow, card.run_id)
+    usable = card.task.execution_state == "completed" or (card.task.execution_state in ALIVE and not run.halt)
+    return usable and len(sources.material_of(db, run)) == len(run.sources)
+
+
+def _unread_parts(files: Sequence[FileVersionRow]) -> list[str]:
+    return [
+        warning.message if file.name in warning.message else f"{file.name}: {warning.message}"
+        for file in files
+        for warning in file.warnings
+    ]

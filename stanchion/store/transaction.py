@@ -1,0 +1,34 @@
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Engine
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from stanchion.store.tables import OutboxRow, Row, StreamRow
+
+Clock = Callable[[], datetime]
+
+
+class Tx(Session):
+    """One transaction, and what must happen around its commit."""
+
+    def __init__(self, engine: Engine, clock: Clock) -> None:
+        super().__init__(engine, expire_on_commit=False)
+        self._clock = clock
+        self.locked: dict[str, StreamRow] = {}
+        self.grown: set[str] = set()
+        self.letters: list[OutboxRow] = []
+        self.before_commit: list[Callable[[], object]] = []
+        self.after_commit: list[Callable[[], object]] = []
+
+    @property
+    def now(self) -> datetime:
+        return self._clock()
+
+    def insert_if_absent(self, table: type[Row], **values: Any) -> bool:
+        """Return True if this call made the row. It waits for a transaction that is making the same one."""
+        dialect = postgresql if self.get_bind().dialect.name == "postgresql" else sqlite
+        statement = dialect.insert(table).values(**values).on_conflict_do_nothing()
+        return self.execute(statement.returning(*table.__table__.primary_key)).first() is not None
