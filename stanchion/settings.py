@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field, PositiveInt, SecretStr
+from pydantic import Field, NonNegativeFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 _MB = 1024 * 1024
@@ -17,6 +17,7 @@ class Settings(BaseSettings):
     model_window: PositiveInt | None = None
     task_queue: str = "stanchion"
     temporal_bin: str | None = None
+    drain_seconds: NonNegativeFloat = 10
     url: str | None = None
     token: str | None = None
 

@@ -85,6 +85,7 @@ class Stack:
             "data": data,
             "database_url": None,
             "task_queue": f"test-{uuid4().hex}",
+            "drain_seconds": 0,
             "model": "openai-chat:scripted",
             "model_window": None,
             "openai_base_url": self.model.url,

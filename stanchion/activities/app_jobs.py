@@ -1,0 +1,96 @@
+"""Calls into the app's own tools and hooks. Whatever they do comes back as a value."""
+
+import asyncio
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+
+from stanchion.activities.guard import log_without_message
+from stanchion.domain.failure import Failure
+from stanchion.domain.faults import validation_faults
+from stanchion.domain.hooks import UNCHANGED, Deny, Patch
+from stanchion.domain.text import shorten, storable
+from stanchion.store.operations.work import HookAnswer, RunHook, RunTool, ToolAnswer
+from stanchion.tools.context import ToolContext, ToolError
+from stanchion.tools.functions import as_json
+from stanchion.tools.registry import Registry
+from stanchion.tools.user_code import UserCode, UserCodeError
+
+_LONGEST_MESSAGE = 4000
+
+
+class AppJobs:
+    def __init__(self, registry: Registry, code: UserCode) -> None:
+        self._registry, self._code = registry, code
+
+    async def run_tool(self, job: RunTool) -> ToolAnswer:
+        try:
+            call = self._registry.tools[job.tool.name].bound(self._context(job))
+        except ValidationError as error:
+            faults = "; ".join(f"{fault.place}: {fault.message}" for fault in validation_faults(error.errors()))
+            return _failed("invalid_arguments", f"{faults}. Correct that and call it again.")
+        doubt = "" if job.tool.effect == "read" else " It may have taken effect."
+        try:
+            async with asyncio.timeout(job.timeout):
+                result = await self._code.call(call)
+        except TimeoutError:
+            return _failed("tool_timeout", f"The tool gave no result in {job.timeout:g} seconds.{doubt}")
+        except UserCodeError as raised:
+            if isinstance(raised.error, ToolError):
+                return _failed("tool_error", str(raised.error))
+            log_without_message(f"The tool {job.tool.name} raised in {job.run_id}", raised.error)
+            return _failed("tool_exception", f"{shorten(str(raised), 2000)}.{doubt}")
+        try:
+            return ToolAnswer(as_json(result))
+        except (ValueError, RecursionError):
+            return _failed("invalid_result", f"The tool ran, but its {type(result).__name__} is not JSON.{doubt}")
+
+    def _context(self, job: RunTool) -> ToolContext:
+        return ToolContext(
+            user=job.principal.name,
+            claims=job.principal.claims,
+            project=job.project,
+            run_id=job.run_id,
+            arguments=deepcopy(job.arguments),
+            idempotency_key=job.operation_id,
+            state=self._code.state,
+        )
+
+    async def run_hook(self, job: RunHook) -> HookAnswer:
+        try:
+            async with asyncio.timeout(job.timeout):
+                return _hook_answer(
+                    await self._code.call(partial(self._registry.hooks[job.hook.name].function, job.call))
+                )
+        except TimeoutError:
+            return HookAnswer("failed", f"It gave no answer in {job.timeout:g} seconds.")
+        except UserCodeError as raised:
+            log_without_message(f"The hook {job.hook.name} raised in {job.call.run_id}", raised.error)
+            return HookAnswer("failed", _stored(str(raised)))
+
+
+def _stored(message: str) -> str:
+    return storable(message[:_LONGEST_MESSAGE])
+
+
+def _failed(code: str, message: str) -> ToolAnswer:
+    return ToolAnswer(failure=Failure(code=code, message=_stored(message)))
+
+
+def _hook_answer(answer: Any) -> HookAnswer:
+    if answer is None:
+        return HookAnswer("passed")
+    if isinstance(answer, Deny):
+        return HookAnswer("denied", _stored(str(answer.reason)))
+    if not isinstance(answer, Patch):
+        return HookAnswer("failed", f"It returned a {type(answer).__name__}, not a Patch, a Deny or None.")
+    changes = {"arguments": answer.arguments, "context": answer.context, "shared": answer.shared or None}
+    patch = {name: value for name, value in changes.items() if value is not None}
+    if answer.result is not UNCHANGED:
+        patch["result"] = answer.result
+    try:
+        return HookAnswer("patched", patch=as_json(patch))
+    except (ValueError, RecursionError):
+        return HookAnswer("dropped", "The patch holds a value that is not JSON.")

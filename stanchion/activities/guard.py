@@ -1,0 +1,65 @@
+"""What every activity needs around it: a heartbeat, and failures that carry only a code into the history."""
+
+import asyncio
+import logging
+import traceback
+from collections.abc import Awaitable, Callable
+from typing import NoReturn
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+
+from stanchion.domain.errors import NotFound, Unavailable
+from stanchion.domain.steps import Verdict
+from stanchion.store.operations.work import Superseded
+
+BEAT_SECONDS = 0.5
+_TRIES_AFTER_A_BUG = 8
+
+log = logging.getLogger(__name__)
+
+
+async def guarded(step: Callable[[], Awaitable[Verdict]], give_up: Callable[[], Awaitable[Verdict]] | None) -> Verdict:
+    info = activity.info()
+    beating = None if info.is_local else asyncio.create_task(_beat())
+    try:
+        try:
+            verdict = await step()
+        except (NotFound, Superseded, Unavailable):
+            raise
+        except Exception as error:
+            log_without_message(f"{info.activity_type} failed in {info.workflow_id}", error)
+            if give_up is None or info.attempt < _TRIES_AFTER_A_BUG:
+                raise
+            verdict = await give_up()
+    except NotFound:
+        return Verdict("ended")  # Its conversation has been deleted.
+    except Superseded:
+        return Verdict("elsewhere")
+    except Unavailable as outage:
+        log.warning("%s", outage.message)
+        _fail(outage.code)
+    except Exception:
+        _fail("internal_error")
+    finally:
+        if beating:
+            beating.cancel()
+    if verdict.next == "elsewhere" and not info.is_local:
+        # A retry goes through the task queue, where a new activity would be handed straight back to this worker.
+        _fail("waiting_for_a_worker_with_this_tool_or_hook")
+    return verdict
+
+
+def log_without_message(what: str, error: BaseException) -> None:
+    """An exception's text may hold a document's words or a secret. Its type and frames do not."""
+    log.error("%s: %s\n%s", what, type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip())
+
+
+def _fail(code: str) -> NoReturn:
+    raise ApplicationError(code, type=code, category=ApplicationErrorCategory.BENIGN) from None
+
+
+async def _beat() -> None:
+    while True:
+        await asyncio.sleep(BEAT_SECONDS)
+        activity.heartbeat()

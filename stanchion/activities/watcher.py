@@ -1,0 +1,39 @@
+"""Interrupts running jobs whose run is stopping or out of time, or whose claim was taken. One query serves all."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from stanchion.store.database import Database
+from stanchion.store.operations.watch import epochs_and_stops
+from stanchion.store.operations.work import Claim
+
+WATCH_SECONDS = 0.2
+
+
+class Watcher:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._running: dict[asyncio.Timeout, Claim] = {}
+
+    @asynccontextmanager
+    async def watching(self, claim: Claim) -> AsyncIterator[None]:
+        """Raise TimeoutError out of the block when it should be given up."""
+        async with asyncio.timeout(None) as scope:
+            self._running[scope] = claim
+            try:
+                yield
+            finally:
+                self._running.pop(scope, None)
+
+    async def look(self) -> None:
+        if not (running := dict(self._running)):
+            return
+        found = await self._database.read(epochs_and_stops, {claim.step.operation_id for claim in running.values()})
+        now = self._database.clock()
+        for scope, claim in running.items():
+            epoch, is_stopping = found.get(claim.step.operation_id, (None, True))
+            is_late = claim.deadline is not None and now >= claim.deadline
+            if (is_stopping or is_late or epoch != claim.epoch) and scope in self._running:
+                del self._running[scope]
+                scope.reschedule(0)

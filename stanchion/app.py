@@ -1,0 +1,72 @@
+"""What a team writes: its tools, hooks and agents."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, overload
+
+from stanchion.domain.agents import REVIEWER, Agent
+from stanchion.domain.declarations import EffectKind, HookPoint
+from stanchion.tools.registry import Registry
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class App:
+    """`lifespan` makes a context manager, sync or async. A worker enters it once, and tools get it as `ctx.state`."""
+
+    def __init__(self, *, lifespan: Callable[..., Any] | None = None) -> None:
+        self._registry = Registry(lifespan)
+
+    @overload
+    def tool(self, function: Function, /) -> Function: ...
+
+    @overload
+    def tool(
+        self, /, *, effect: EffectKind | None = None, timeout: float | None = None, name: str | None = None
+    ) -> Callable[[Function], Function]: ...
+
+    def tool(
+        self,
+        function: Function | None = None,
+        /,
+        *,
+        effect: EffectKind | None = None,
+        timeout: float | None = None,
+        name: str | None = None,
+    ) -> Function | Callable[[Function], Function]:
+        """Offer a function to models. Its annotations give the schema, and its docstring the description."""
+
+        def register(function: Function) -> Function:
+            self._registry.add_tool(function, name=name or function.__name__, effect=effect, timeout=timeout)
+            return function
+
+        return register if function is None else register(function)
+
+    def hook(
+        self,
+        point: HookPoint,
+        *,
+        required: bool = False,
+        timeout: float | None = None,
+        name: str | None = None,
+        version: str | None = None,
+    ) -> Callable[[Function], Function]:
+        """Let a function patch or deny calls. If a `required` hook fails, the call is denied."""
+
+        def register(function: Function) -> Function:
+            self._registry.add_hook(
+                function, version, name=name or function.__name__, point=point, required=required, timeout=timeout
+            )
+            return function
+
+        return register
+
+    def add(self, definition: Agent) -> None:
+        if not isinstance(definition, Agent):
+            raise TypeError(f"app.add takes an Agent, not a {type(definition).__name__}.")
+        if definition.name == REVIEWER or definition.name in self._registry.agents:
+            raise ValueError(f"There is already an agent named {definition.name!r}. Give this one another name.")
+        self._registry.agents[definition.name] = definition
+
+
+def registry_of(app: App) -> Registry:
+    return app._registry

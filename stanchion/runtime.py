@@ -1,0 +1,52 @@
+"""What the API and the worker of one process share."""
+
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar
+
+from temporalio.client import Client
+
+from stanchion.app import App, registry_of
+from stanchion.courier import Courier
+from stanchion.domain.declarations import HookDeclaration, ToolDeclaration
+from stanchion.domain.messages import Usage
+from stanchion.providers.catalog import Models
+from stanchion.settings import Settings
+from stanchion.store.contexts import ContextCache
+from stanchion.store.database import Database
+from stanchion.store.transaction import Tx
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class Runtime:
+    """It is also the `Host` that transactions ask."""
+
+    def __init__(self, app: App, settings: Settings, database: Database, temporal: Client) -> None:
+        self.app, self.settings, self.database, self.temporal = app, settings, database, temporal
+        self.registry = registry_of(app)
+        self.models = Models(settings)
+        self.contexts = ContextCache()
+        self.courier = Courier(database, temporal, settings.task_queue)
+
+    async def write(
+        self, work: Callable[Concatenate[Tx, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        """Commit, then tell Temporal whatever the transaction put in the outbox."""
+        result, letters = await self.database.write_with_letters(lambda db: work(db, *args, **kwargs))
+        self.courier.send_soon(letters)
+        return result
+
+    def window(self, model: str) -> int:
+        return self.models.window(model)
+
+    def cost(self, model: str, usage: Usage) -> float | None:
+        return self.models.cost(model, usage)
+
+    def holds_tool(self, tool: ToolDeclaration) -> bool:
+        held = self.registry.tools.get(tool.name)
+        return held is not None and held.declaration.parameters == tool.parameters
+
+    def hook_version(self, hook: HookDeclaration) -> str | None:
+        held = self.registry.hooks.get(hook.name)
+        return held.version if held and held.declaration.point == hook.point else None

@@ -1,0 +1,52 @@
+"""The code of the built-in tools."""
+
+from collections.abc import Callable
+from typing import Any
+
+from stanchion.domain import builtin_tools as declared
+from stanchion.domain.errors import StanchionError
+from stanchion.domain.failure import Failure
+from stanchion.store import runs, sources
+from stanchion.store.checkpoints import publish_checkpoint
+from stanchion.store.database import Database
+from stanchion.store.operations.kind import Kind
+from stanchion.store.operations.work import RunTool, StoreChange, ToolAnswer
+from stanchion.store.tables import ConversationRow
+from stanchion.store.tasks import Assignment, start_task
+from stanchion.store.transaction import Tx
+from stanchion.tools import material
+
+
+def _update_plan(call: Kind, arguments: dict[str, Any]) -> dict[str, Any]:
+    call.role.plan = arguments["steps"]
+    runs.announce_role(call.db, call.run, call.role, "role.updated")
+    return {"steps": len(call.role.plan)}
+
+
+def _start_background_task(call: Kind, arguments: dict[str, Any]) -> dict[str, Any] | Failure:
+    db, run = call.db, call.run
+    files = [each.file for each in sources.material_of(db, run).values()]
+    assignment = Assignment(agent=run.agent, goal=arguments["goal"], files=files, basis=run.basis, parent_run_id=run.id)
+    try:
+        card = start_task(db, call.host, db.get_one(ConversationRow, run.scope_id), run.principal, assignment)
+    except StanchionError as refusal:
+        return Failure(code=refusal.code, message=refusal.message)
+    return {"card_id": card.id, "state": card.task.execution_state}
+
+
+_READS: dict[str, Callable[[Tx, RunTool], Any]] = {
+    declared.SEARCH_MATERIAL.name: material.search_material,
+    declared.READ_MATERIAL.name: material.read_material,
+    declared.READ_RESULT.name: material.read_result,
+}
+_CHANGES: dict[str, Callable[[Kind, dict[str, Any]], Any]] = {
+    declared.CHECKPOINT.name: lambda call, candidate: publish_checkpoint(call.db, call.run, call.role, candidate),
+    declared.UPDATE_PLAN.name: _update_plan,
+    declared.START_BACKGROUND_TASK.name: _start_background_task,
+}
+
+
+async def run_builtin(database: Database, call: RunTool) -> ToolAnswer | StoreChange:
+    if call.tool.name in _CHANGES:
+        return StoreChange(_CHANGES[call.tool.name])
+    return ToolAnswer.of(await database.read(_READS[call.tool.name], call))

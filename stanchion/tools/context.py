@@ -1,0 +1,21 @@
+"""What a tool is given, and how it says that it failed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolContext:
+    user: str
+    claims: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    project: str
+    run_id: str
+    arguments: Mapping[str, Any]
+    # The same for every attempt at one call, and for no other call.
+    idempotency_key: str
+    state: Any = field(default=None, repr=False)
+
+
+class ToolError(Exception):
+    """A failure that surely changed nothing. The model gets its message."""

@@ -1,0 +1,68 @@
+"""A Python function as a tool: its schema, and the values that go in and come out."""
+
+import inspect
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, get_args, get_type_hints
+
+from pydantic import ConfigDict, Field, PydanticUserError, create_model
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import to_jsonable_python
+
+from stanchion.domain.declarations import ToolDeclaration
+from stanchion.domain.text import storable_json
+from stanchion.tools.context import ToolContext
+
+# What every provider accepts.
+TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+class FunctionTool:
+    def __init__(self, function: Callable[..., Any], *, name: str, **declared: Any) -> None:
+        if not TOOL_NAME.fullmatch(name):
+            raise ValueError(f"Models refuse the tool name {name!r}. Use 1 to 64 of A-Z, a-z, 0-9, _ and -.")
+        self._function = function
+        self._context_parameters: list[str] = []
+        # Fields get neutral names and the parameter's as alias, since `schema` or `_id` would trouble pydantic.
+        self._parameters: dict[str, str] = {}
+        try:
+            self._arguments = create_model(name, __config__=ConfigDict(extra="forbid"), **self._fields(name))
+            schema = self._arguments.model_json_schema(schema_generator=_WithoutTitles)
+        except (PydanticUserError, NameError) as error:
+            cause = str(error).partition("\n")[0]
+            raise TypeError(f"The parameters of the tool {name} need types that JSON can carry: {cause}") from None
+        del schema["title"]
+        description = inspect.getdoc(function) or ""
+        self.declaration = ToolDeclaration(name=name, description=description, parameters=schema, **declared)
+
+    def _fields(self, tool: str) -> dict[str, Any]:
+        hints = get_type_hints(self._function, include_extras=True)
+        fields: dict[str, Any] = {}
+        for name, parameter in inspect.signature(self._function).parameters.items():
+            if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+                raise TypeError(f"The tool {tool} takes {parameter}. A model can only pass named arguments.")
+            hint = hints.get(name, Any)
+            if ToolContext in (hint, *get_args(hint)):
+                self._context_parameters.append(name)
+                continue
+            field = f"field_{len(fields)}"
+            default = ... if parameter.default is parameter.empty else parameter.default
+            self._parameters[field], fields[field] = name, (Annotated[hint, Field(alias=name)], default)
+        return fields
+
+    def bound(self, context: ToolContext) -> Callable[[], Any]:
+        """The call, ready to make. Raises pydantic's ValidationError for what the schema could not express."""
+        values = self._arguments.model_validate(context.arguments)
+        arguments = {name: getattr(values, field) for field, name in self._parameters.items()}
+        return partial(self._function, **arguments, **dict.fromkeys(self._context_parameters, context))
+
+
+def as_json(value: Any) -> Any:
+    """Raise ValueError or RecursionError for a value that JSON cannot carry."""
+    return storable_json(to_jsonable_python(storable_json(value), inf_nan_mode="strings"))

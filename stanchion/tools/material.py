@@ -1,0 +1,79 @@
+"""Searching and paging through a run's material and its long results."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from itertools import accumulate, islice
+
+from stanchion.domain import prompts
+from stanchion.domain.failure import Failure
+from stanchion.domain.material import Label, passage_tokens, show_passages
+from stanchion.domain.passages import Passage
+from stanchion.domain.schemas import as_text
+from stanchion.domain.search import rank
+from stanchion.domain.text import clip_to_tokens
+from stanchion.store import contexts, sources
+from stanchion.store.operations.work import RunTool
+from stanchion.store.sources import Material
+from stanchion.store.tables import OperationRow, RunRow
+from stanchion.store.transaction import Tx
+
+_MATCHES = 8
+_USUAL_COUNT, _MOST_COUNT = 20, 200
+# Kept free in a result for file names and the note on how to read on.
+_FRAME_TOKENS = 100
+
+
+def search_material(db: Tx, call: RunTool) -> str | Failure:
+    material = list(_material(db, call).values())
+    starts = [0, *accumulate(each.file.passages for each in material)]
+    texts = (passage.text for each in material for passage in each.passages(db))
+    matches: list[tuple[Material, Passage]] = []
+    for position in rank(call.arguments["query"], texts, _MATCHES):
+        file = bisect_right(starts, position) - 1
+        matches.append((material[file], next(material[file].passages(db, position - starts[file] + 1))))
+    matches = matches[: len(_fitting((passage for _, passage in matches), call))]
+    shown = [show_passages(source.number, source.file.name, [passage]) for source, passage in matches]
+    return "\n".join(shown) or "No passage matches. Try other words, or read_material."
+
+
+def read_material(db: Tx, call: RunTool) -> str | Failure:
+    material, label = _material(db, call), Label.parse(call.arguments["passage"])
+    source = material.get(label.source) if label else None
+    if label is None or source is None or not 1 <= label.passage <= source.file.passages:
+        spans = [f"s{n}.1 to s{n}.{each.file.passages}" for n, each in material.items() if each.file.passages]
+        message = f"passage: there is no such passage. You can read: {', '.join(spans) or 'none'}."
+        return Failure(code="unknown_passage", message=message)
+    count = min(int(call.arguments.get("count", _USUAL_COUNT)), _MOST_COUNT)
+    passages = _fitting(islice(source.passages(db, label.passage), count), call)
+    text = show_passages(source.number, source.file.name, passages)
+    if passages[-1].index == source.file.passages:
+        return text
+    following, last = Label(source.number, passages[-1].index + 1), Label(source.number, source.file.passages)
+    return f"{text}\n{prompts.not_shown(str(following), str(last))}"
+
+
+def read_result(db: Tx, call: RunTool) -> str | Failure:
+    operation = db.get(OperationRow, call.arguments["result"])
+    if operation is None or not contexts.holds_result(db, call.role_id, operation):
+        return Failure(code="unknown_result", message="result: use the id given where a result of yours was cut.")
+    text, offset = as_text(operation.effective), int(call.arguments["offset"])
+    if offset >= len(text):
+        return Failure(code="invalid_arguments", message=f"offset: the result has only {len(text)} characters.")
+    part = clip_to_tokens(text[offset : offset + call.room_tokens * 4], max(call.room_tokens - _FRAME_TOKENS, 50))
+    end = offset + len(part)
+    return part if end == len(text) else part + prompts.result_cut(operation.id, end, len(text))
+
+
+def _material(db: Tx, call: RunTool) -> dict[int, Material]:
+    return sources.material_of(db, db.get_one(RunRow, call.run_id))
+
+
+def _fitting(passages: Iterable[Passage], call: RunTool) -> list[Passage]:
+    """Whole passages, and at least one."""
+    taken, room = list[Passage](), call.room_tokens - _FRAME_TOKENS
+    for passage in passages:
+        room -= passage_tokens(passage)
+        if room < 0 and taken:
+            break
+        taken.append(passage)
+    return taken

@@ -1,0 +1,48 @@
+"""The code that an app holds, by name."""
+
+import hashlib
+import inspect
+import marshal
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from stanchion.domain.agents import Agent
+from stanchion.domain.declarations import HookDeclaration
+from stanchion.tools.functions import FunctionTool
+
+
+@dataclass(frozen=True)
+class Hook:
+    declaration: HookDeclaration
+    function: Callable[..., Any]
+    version: str
+
+
+class Registry:
+    def __init__(self, lifespan: Callable[..., Any] | None) -> None:
+        self.lifespan = lifespan
+        self.tools: dict[str, FunctionTool] = {}
+        self.hooks: dict[str, Hook] = {}
+        self.agents: dict[str, Agent] = {}
+
+    def add_tool(self, function: Callable[..., Any], **declared: Any) -> None:
+        _require_unused("tool", declared["name"], self.tools)
+        self.tools[declared["name"]] = FunctionTool(function, **declared)
+
+    def add_hook(self, function: Callable[..., Any], version: str | None, **declared: Any) -> None:
+        _require_unused("hook", declared["name"], self.hooks)
+        self.hooks[declared["name"]] = Hook(HookDeclaration(**declared), function, version or _fingerprint(function))
+
+
+def _require_unused(noun: str, name: str, taken: dict[str, Any]) -> None:
+    if name in taken:
+        raise ValueError(f"There is already a {noun} named {name!r}. Rename one, or pass name=...")
+
+
+def _fingerprint(function: Callable[..., Any]) -> str:
+    try:
+        code = inspect.getsource(function).encode()
+    except (OSError, TypeError):
+        code = marshal.dumps(getattr(function, "__code__", None))
+    return hashlib.sha256(code).hexdigest()[:12]

@@ -1,0 +1,96 @@
+"""Runs an app's functions away from the worker's event loop, so that one that blocks never starves a heartbeat."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import Future
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from contextvars import copy_context
+from typing import Any
+
+_CLOSING_SECONDS = 10
+
+
+class UserCodeError(Exception):
+    """Whatever the app's code raised, even SystemExit, in a form that cannot stop the worker."""
+
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(f"{type(error).__name__}: {error}".removesuffix(": "))
+        self.error = error
+
+
+class UserCode:
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self.state: Any = None
+
+    async def call(self, function: Callable[[], Any]) -> Any:
+        """Cancelling this cancels a coroutine. A thread cannot be stopped, and is left to finish unheard."""
+        if inspect.iscoroutinefunction(function):
+            return await self._on_loop(function)
+        result = await _in_thread(function)
+        return await self._on_loop(lambda: result) if inspect.isawaitable(result) else result
+
+    def _on_loop(self, start: Callable[[], Awaitable[Any]]) -> "asyncio.Future[Any]":
+        async def guarded() -> Any:
+            try:
+                return await start()
+            except BaseException as error:
+                task = asyncio.current_task()
+                if task is not None and task.cancelling():
+                    raise
+                raise UserCodeError(error) from None
+
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), self._loop))
+
+
+def _in_thread(function: Callable[[], Any]) -> "asyncio.Future[Any]":
+    outcome: Future[Any] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function())
+        except BaseException as error:
+            outcome.set_exception(UserCodeError(error))
+
+    # Its own daemon thread: a pool would fill up with calls that timed out, and hold up the exit.
+    threading.Thread(target=copy_context().run, args=[run], name="stanchion-tool", daemon=True).start()
+    return asyncio.wrap_future(outcome)
+
+
+@asynccontextmanager
+async def running_user_code(lifespan: Callable[[], Any] | None) -> AsyncIterator[UserCode]:
+    """Start the loop on which the app's coroutines run, and keep its lifespan open there."""
+    started: Future[UserCode] = Future()
+    closed: Future[None] = Future()
+    closing: Future[None] = Future()
+
+    async def serve() -> None:
+        code = UserCode(asyncio.get_running_loop())
+        async with AsyncExitStack() as stack:
+            if lifespan is not None:
+                manager = lifespan()
+                is_async = isinstance(manager, AbstractAsyncContextManager)
+                code.state = await stack.enter_async_context(manager) if is_async else stack.enter_context(manager)
+            started.set_result(code)
+            await asyncio.wrap_future(closing)
+
+    def run() -> None:
+        try:
+            asyncio.run(serve())
+            closed.set_result(None)
+        except BaseException as error:
+            (closed if started.done() else started).set_exception(UserCodeError(error))
+
+    for future in (started, closed):
+        future.set_running_or_notify_cancel()
+    threading.Thread(target=run, name="stanchion-app", daemon=True).start()
+    try:
+        yield await asyncio.wrap_future(started)
+    finally:
+        closing.set_result(None)
+        if started.done() and started.exception() is None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(asyncio.wrap_future(closed), _CLOSING_SECONDS)

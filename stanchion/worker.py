@@ -1,0 +1,87 @@
+"""Assembles and runs a worker."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from stanchion.activities.app_jobs import AppJobs
+from stanchion.activities.guard import BEAT_SECONDS, log_without_message
+from stanchion.activities.steps import Activities
+from stanchion.activities.watcher import WATCH_SECONDS, Watcher
+from stanchion.domain.errors import Unavailable
+from stanchion.domain.messages import Usage
+from stanchion.runtime import Runtime
+from stanchion.store import blobs, idempotency
+from stanchion.tools.user_code import running_user_code
+from stanchion.workflows import WORKFLOWS
+
+# Calls mostly wait on other machines, so a worker can hold many.
+_SLOTS = 500
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def running_worker(runtime: Runtime) -> AsyncIterator[None]:
+    """On exit, calls under way get `drain_seconds` to finish. Those that do not are taken over by another worker."""
+    # The first look-up loads the price list, which must not happen inside a transaction.
+    await asyncio.to_thread(runtime.cost, runtime.settings.model, Usage())
+    watcher = Watcher(runtime.database)
+    chores: dict[Callable[[], Awaitable[object]], float] = {
+        watcher.look: WATCH_SECONDS,
+        runtime.courier.sweep: 1,
+        partial(runtime.write, blobs.collect_abandoned_blobs): 600,
+        partial(runtime.write, idempotency.forget_old_keys): 600,
+    }
+    async with running_user_code(_lifespan(runtime)) as code:
+        activities = Activities(runtime, AppJobs(runtime.registry, code), watcher)
+        tasks = [asyncio.create_task(_repeat(chore, seconds)) for chore, seconds in chores.items()]
+        try:
+            async with _temporal_worker(runtime, activities):
+                yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            await runtime.models.aclose()
+
+
+def _lifespan(runtime: Runtime) -> Callable[[], Any] | None:
+    lifespan = runtime.registry.lifespan
+    return partial(lifespan, runtime.app) if lifespan and inspect.signature(lifespan).parameters else lifespan
+
+
+def _temporal_worker(runtime: Runtime, activities: Activities) -> Worker:
+    return Worker(
+        runtime.temporal,
+        task_queue=runtime.settings.task_queue,
+        workflows=WORKFLOWS,
+        activities=activities.all(),
+        # No user code runs in a workflow, and replay tests guard ours. The sandbox would re-import it for every run.
+        workflow_runner=UnsandboxedWorkflowRunner(),
+        max_concurrent_activities=_SLOTS,
+        max_concurrent_local_activities=_SLOTS,
+        max_concurrent_workflow_tasks=_SLOTS,
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
+        max_heartbeat_throttle_interval=timedelta(seconds=BEAT_SECONDS),
+        graceful_shutdown_timeout=timedelta(seconds=runtime.settings.drain_seconds),
+    )
+
+
+async def _repeat(chore: Callable[[], Awaitable[object]], seconds: float) -> None:
+    while True:
+        try:
+            await chore()
+        except Unavailable as outage:
+            log.warning("%s", outage.message)
+            await asyncio.sleep(1)
+        except Exception as error:
+            log_without_message("A background chore failed", error)
+        await asyncio.sleep(seconds)

@@ -1,0 +1,123 @@
+"""How a workflow takes an operation to its end."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy, WorkflowIDReusePolicy
+from temporalio.exceptions import ActivityError, ChildWorkflowError, WorkflowAlreadyStartedError, is_cancelled_exception
+
+from stanchion.domain import steps
+from stanchion.domain.steps import Batch, PlannedCall, RoleRef, Step, Verdict
+
+# Only lost workers and outages are retried here. A call's own failure comes back as a value.
+TAKEOVER = RetryPolicy(initial_interval=timedelta(milliseconds=100), maximum_interval=timedelta(seconds=1))
+# Deadlines are kept in SQL, and a lost worker is noticed by its heartbeat.
+_NO_LIMIT = timedelta(days=3650)
+_LOCAL_LIMIT = timedelta(minutes=10)
+_SHORTEST_WAIT_SECONDS = 0.05
+
+
+class Caller:
+    def __init__(self) -> None:
+        self._wakes = 0
+
+    @workflow.signal(name=steps.WAKE)
+    def wake(self) -> None:
+        """It carries nothing and grants nothing: it means "read SQL again"."""
+        self._wakes += 1
+
+    async def settle(self, activity: str, argument: Step | RoleRef, summary: str, *, quick: bool = False) -> Verdict:
+        """Enter the activity until it has something to say other than "not yet" or "not here"."""
+        while True:
+            wakes = self._wakes
+            verdict = await (_enter_locally if quick else _enter)(activity, argument, summary)
+            if verdict.next == "wait":
+                await self._pause(wakes, verdict.seconds, summary)
+            elif verdict.next == "elsewhere":
+                quick = False
+            else:
+                return verdict
+
+    async def _pause(self, wakes: int, seconds: float, summary: str) -> None:
+        with suppress(TimeoutError):
+            timeout = max(seconds, _SHORTEST_WAIT_SECONDS)
+            await workflow.wait_condition(lambda: self._wakes != wakes, timeout=timeout, timeout_summary=summary)
+
+    async def settle_batch(self, batch: Batch) -> None:
+        slots = asyncio.Semaphore(batch.slots)
+        if batch.parallel and len(batch.calls) > 1:
+            await asyncio.gather(*(self._settle_call(batch, replace(call, quick=False), slots) for call in batch.calls))
+            return
+        for call in batch.calls:
+            if (await self._settle_call(batch, call, slots)).next == "ended":
+                return
+
+    async def _settle_call(self, batch: Batch, call: PlannedCall, slots: asyncio.Semaphore) -> Verdict:
+        step = Step(batch.scope_id, batch.role_id, call.operation_id, batch.turn, workflow.info().workflow_id)
+        if not call.delegates:
+            return await self.settle(steps.CALL_TOOL, step, call.label, quick=call.quick)
+        async with slots:
+            verdict = await self.settle(steps.CALL_TOOL, step, call.label)
+            if verdict.next != "delegate":
+                return verdict
+            await run_child(steps.AGENT_RUN, RoleRef(batch.scope_id, verdict.child_id), verdict.child_id, verdict.label)
+        return await self.settle(steps.CALL_TOOL, replace(step, child_closed=True), f"result of {verdict.label}")
+
+
+async def run_child(workflow_type: str, argument: Any, workflow_id: str, summary: str) -> bool:
+    """Return False if the child did not finish its work, as when an operator terminated it."""
+    try:
+        await workflow.execute_child_workflow(
+            workflow_type,
+            argument,
+            id=workflow_id,
+            id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+            task_timeout=timedelta(seconds=steps.WORKFLOW_TASK_SECONDS),
+            static_summary=summary,
+        )
+    except (ChildWorkflowError, WorkflowAlreadyStartedError):
+        if workflow.cancellation_reason() is not None:
+            raise
+        return False
+    return True
+
+
+async def _enter(activity: str, argument: Step | RoleRef, summary: str) -> Verdict:
+    return await _or_elsewhere(
+        lambda: workflow.execute_activity(
+            activity,
+            argument,
+            result_type=Verdict,
+            summary=summary,
+            start_to_close_timeout=_NO_LIMIT,
+            heartbeat_timeout=timedelta(seconds=steps.HEARTBEAT_SECONDS),
+            retry_policy=TAKEOVER,
+        )
+    )
+
+
+async def _enter_locally(activity: str, argument: Step | RoleRef, summary: str) -> Verdict:
+    return await _or_elsewhere(
+        lambda: workflow.execute_local_activity(
+            activity,
+            argument,
+            result_type=Verdict,
+            summary=summary,
+            start_to_close_timeout=_LOCAL_LIMIT,
+            retry_policy=RetryPolicy(maximum_attempts=1),
+        )
+    )
+
+
+async def _or_elsewhere(execute: Callable[[], Awaitable[Verdict]]) -> Verdict:
+    try:
+        return await execute()
+    except ActivityError as error:
+        if is_cancelled_exception(error):
+            raise
+        return Verdict("elsewhere")
