@@ -1,0 +1,79 @@
+"""Assembles the API."""
+
+from datetime import timedelta
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi.security import HTTPBearer
+from temporalio.service import RPCError
+
+from stanchion.api import agents, cards, conversations, events, files, runs
+from stanchion.api.intake import runtime_of
+from stanchion.api.problems import Problem, answer_errors_as_problems, described
+from stanchion.domain.errors import Unavailable
+from stanchion.runtime import Runtime
+from stanchion.store import streams
+
+_ROUTERS = [agents.router, files.router, conversations.router, cards.router, runs.router, events.router]
+_PROBLEMS = {
+    400: "The request is malformed",
+    401: "Not signed in",
+    403: "The caller lacks the role",
+    404: "It does not exist, or the caller may not see it",
+    409: "It is in the wrong state",
+    413: "Past a limit",
+    415: "An unknown format",
+    422: "Invalid, or a locked or damaged file",
+    503: "The database cannot be reached",
+}
+
+_health = APIRouter(tags=["Health"])
+
+
+@_health.get("/healthz")
+async def health() -> dict[str, str]:
+    """The process is alive."""
+    return {"status": "ok"}
+
+
+@_health.get("/readyz", responses=described({503: "The database or Temporal cannot be reached"}))
+async def readiness(request: Request) -> dict[str, str]:
+    """The database and Temporal answer."""
+    runtime = runtime_of(request)
+    try:
+        await runtime.database.read(streams.last_seq, "")
+        await runtime.temporal.service_client.check_health(timeout=timedelta(seconds=2))
+    except (Unavailable, RPCError) as error:
+        # This route is open, so it does not say where the part is.
+        part = "database" if isinstance(error, Unavailable) else "temporal"
+        raise Unavailable(f"{part}_unavailable", f"The {part} service is away. Run `stanchion doctor`.") from None
+    return {"status": "ok"}
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        description = super().openapi()
+        problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+        description["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
+        return description
+
+
+def create_api(runtime: Runtime) -> FastAPI:
+    api = _Api(
+        title="Stanchion",
+        version=version("stanchion"),
+        summary="A self-hosted runtime for AI agents on Temporal.",
+        generate_unique_id_function=lambda route: route.name,
+        # FastAPI's own documentation pages load scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+    )
+    api.state.runtime = runtime
+    answer_errors_as_problems(api)
+    api.include_router(_health)
+    # The dependency only describes the scheme. Each route's class does the checking.
+    bearer = Depends(HTTPBearer(auto_error=False))
+    for router in _ROUTERS:
+        api.include_router(router, prefix="/v1", dependencies=[bearer], responses=described(_PROBLEMS))
+    return api

@@ -1,0 +1,91 @@
+"""What routes are given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
+
+from fastapi import APIRouter, Depends, Header, Query, Request
+from pydantic import BaseModel
+
+from stanchion.api.intake import SignedInRoute, runtime_of
+from stanchion.domain.access import Principal
+from stanchion.domain.schemas import digest
+from stanchion.runtime import Runtime
+from stanchion.store import access, idempotency
+from stanchion.store.idempotency import RequestKey
+from stanchion.store.pages import Paging
+from stanchion.store.transaction import Tx
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def signed_in_router(tag: str) -> APIRouter:
+    return APIRouter(route_class=SignedInRoute, tags=[tag])
+
+
+@dataclass(frozen=True)
+class _Caller:
+    runtime: Runtime
+    principal: Principal
+
+    async def read(
+        self,
+        work: Callable[Concatenate[Tx, Principal, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        return await self.runtime.database.read(work, self.principal, *args, **kwargs)
+
+    async def write(
+        self,
+        work: Callable[Concatenate[Tx, Principal, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        return await self.runtime.write(work, self.principal, *args, **kwargs)
+
+
+@dataclass(frozen=True)
+class _Command:
+    """A POST. With an Idempotency-Key, a repeat gets the first answer and changes nothing."""
+
+    runtime: Runtime
+    principal: Principal
+    key: RequestKey | None
+
+    def about(self, content: object) -> "_Command":
+        """For a body that is not JSON: say what makes two requests the same."""
+        return _Command(self.runtime, self.principal, self.key and RequestKey(self.key.id, digest(content)))
+
+    async def earlier_answer(self) -> Any:
+        """Lets a route skip slow work that comes before its transaction."""
+        return self.key and await self.runtime.database.read(idempotency.earlier_answer, self.key)
+
+    async def run(self, command: Callable[[Tx, Principal], BaseModel]) -> Any:
+        return await self.runtime.write(idempotency.run_once, self.key, lambda db: command(db, self.principal))
+
+
+async def _caller(request: Request) -> _Caller:
+    return _Caller(runtime_of(request), request.state.principal)
+
+
+async def _command(request: Request, idempotency_key: Annotated[str | None, Header(max_length=255)] = None) -> _Command:
+    principal, key = request.state.principal, None
+    if idempotency_key:
+        key = RequestKey(digest([principal.name, request.url.path, idempotency_key]), digest(request.state.json or {}))
+    return _Command(runtime_of(request), principal, key)
+
+
+async def _paging(cursor: str | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> Paging:
+    return Paging(cursor, limit)
+
+
+async def _require_admin(request: Request) -> None:
+    access.require_admin(request.state.principal)
+
+
+Caller = Annotated[_Caller, Depends(_caller)]
+Command = Annotated[_Command, Depends(_command)]
+PageWanted = Annotated[Paging, Depends(_paging)]
+ADMIN_ONLY = [Depends(_require_admin)]

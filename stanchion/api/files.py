@@ -1,0 +1,111 @@
+import asyncio
+import hashlib
+from pathlib import PureWindowsPath
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import Response, UploadFile
+
+from stanchion.api.caller import Caller, Command, PageWanted, signed_in_router
+from stanchion.api.intake import upload_too_large
+from stanchion.documents.isolated import read_isolated
+from stanchion.domain.errors import Invalid
+from stanchion.domain.material import passage_tokens
+from stanchion.domain.passages import Passage
+from stanchion.domain.requests import FileChange
+from stanchion.domain.views import FileView, Page
+from stanchion.runtime import Runtime
+from stanchion.store import blobs, files
+from stanchion.store.files import Upload
+from stanchion.store.ids import new_id
+
+router = signed_in_router("Files")
+
+_LONGEST_NAME = 255
+BINARY: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-stream": {}}}}
+
+
+@router.post("/files", status_code=201, response_model=FileView)
+async def upload_file(file: UploadFile, command: Command) -> Any:
+    """Store a document and read it into passages."""
+    name, content, content_hash = await _received(command.runtime, file)
+    command = command.about([name, content_hash])
+    if earlier := await command.earlier_answer():
+        return earlier
+    upload = await _stored(command.runtime, name, content, content_hash)
+    return await command.run(lambda db, principal: files.create_file(db, principal, upload))
+
+
+@router.get("/files")
+async def list_files(caller: Caller, paging: PageWanted) -> Page[FileView]:
+    """The caller's own uploads."""
+    return await caller.read(files.list_files, paging)
+
+
+@router.get("/files/{file_id}")
+async def get_file(file_id: str, caller: Caller) -> FileView:
+    """The present version of a file."""
+    return await caller.read(files.get_file, file_id)
+
+
+@router.put("/files/{file_id}")
+async def replace_file(file_id: str, file: UploadFile, caller: Caller) -> FileView:
+    """Add a new version. Findings keep their quotes of the version that was read."""
+    await caller.read(files.own_file, file_id, lock=False)
+    upload = await _stored(caller.runtime, *await _received(caller.runtime, file))
+    return await caller.write(files.replace_file, file_id, upload)
+
+
+@router.patch("/files/{file_id}")
+async def share_file(file_id: str, change: FileChange, caller: Caller) -> FileView:
+    """Open the file to a project's members, or close it with null."""
+    return await caller.write(files.open_to_project, file_id, change.project)
+
+
+@router.delete("/files/{file_id}", status_code=204)
+async def delete_file(file_id: str, caller: Caller) -> None:
+    """Remove every version's content and passages."""
+    await caller.write(files.delete_file, file_id)
+
+
+@router.get("/files/{file_id}/passages")
+async def list_passages(
+    file_id: str, caller: Caller, paging: PageWanted, content_hash: str | None = None
+) -> Page[Passage]:
+    """In reading order. The cursor is a passage's index, and `content_hash` picks an earlier version."""
+    return await caller.read(files.file_passages, file_id, content_hash, paging)
+
+
+@router.get("/files/{file_id}/content", response_class=Response, responses=BINARY)
+async def download_file(file_id: str, caller: Caller) -> Response:
+    """The bytes that were uploaded."""
+    return attachment(*await caller.read(files.file_content, file_id))
+
+
+def attachment(name: str, content: bytes, media_type: str = "application/octet-stream") -> Response:
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        "Content-Security-Policy": "sandbox; default-src 'none'",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return Response(content, media_type=media_type, headers=headers)
+
+
+async def _received(runtime: Runtime, file: UploadFile) -> tuple[str, bytes, str]:
+    if (file.size or 0) > runtime.settings.max_upload_bytes:
+        raise upload_too_large(runtime.settings)
+    last_part = PureWindowsPath(file.filename or "").name
+    name = " ".join("".join(letter if letter.isprintable() else " " for letter in last_part).split())
+    if not 0 < len(name) <= _LONGEST_NAME:
+        raise Invalid("invalid_name", f"Give the file a name of 1 to {_LONGEST_NAME} characters, with its extension.")
+    content = await file.read()
+    return name, content, f"sha256:{(await asyncio.to_thread(hashlib.sha256, content)).hexdigest()}"
+
+
+async def _stored(runtime: Runtime, name: str, content: bytes, content_hash: str) -> Upload:
+    reading = await read_isolated(name, content, max_unpacked_bytes=runtime.settings.max_unpacked_bytes)
+    blob_id = new_id("blob")
+    for write in blobs.blob_writes(blob_id, content, reading.passages):
+        await runtime.database.write(write)
+    tokens = await asyncio.to_thread(lambda: sum(map(passage_tokens, reading.passages)))
+    return Upload(name, blob_id, content_hash, len(content), len(reading.passages), tokens, reading.warnings)

@@ -1,0 +1,124 @@
+"""What happens to a request before its route sees it: who sent it, and whether it is within the limits."""
+
+import json
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from typing import Any, NoReturn
+
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect
+
+from stanchion.api.problems import problem_response
+from stanchion.domain.access import Principal
+from stanchion.domain.errors import Malformed, TooLarge, Unauthenticated, Unsupported
+from stanchion.domain.text import storable_json
+from stanchion.runtime import Runtime
+from stanchion.settings import Settings
+from stanchion.store import tokens
+
+# Room for a multipart form's own headers and boundaries.
+_FORM_OVERHEAD = 64 * 1024
+
+
+def runtime_of(request: Request) -> Runtime:
+    runtime: Runtime = request.app.state.runtime
+    return runtime
+
+
+async def authenticate(request: Request) -> Principal:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    database = runtime_of(request).database
+    principal = await database.read(tokens.principal_of, secret.strip()) if scheme.lower() == "bearer" else None
+    if principal is None:
+        raise Unauthenticated(
+            "unauthenticated",
+            "The token is missing, wrong or revoked. Send `Authorization: Bearer TOKEN`, with a token from "
+            "`stanchion token create NAME`.",
+        )
+    return principal
+
+
+def upload_too_large(settings: Settings) -> TooLarge:
+    limit = f"{settings.max_upload_bytes:,} bytes (STANCHION_MAX_UPLOAD_BYTES)"
+    return TooLarge("too_large", f"The file is over the limit of {limit}. Split it, or raise the limit.")
+
+
+class _BoundedRequest(Request):
+    @property
+    def is_form(self) -> bool:
+        return self.headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+    def _check_size(self, size: int) -> None:
+        settings = runtime_of(self).settings
+        if self.is_form and size > settings.max_upload_bytes + _FORM_OVERHEAD:
+            raise upload_too_large(settings)
+        if not self.is_form and size > settings.max_json_bytes:
+            limit = f"{settings.max_json_bytes:,} bytes (STANCHION_MAX_JSON_BYTES)"
+            raise TooLarge("too_large", f"The body is over the limit of {limit}. Upload long text as a file.")
+
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        self._check_size(int(self.headers.get("content-length", 0)))
+        size = 0
+        async for chunk in super().stream():
+            size += len(chunk)
+            self._check_size(size)
+            yield chunk
+
+    async def take_in(self) -> None:
+        """Read the body now, since FastAPI would report any refusal as a bare 400."""
+        self.state.json = None
+        if self.is_form:
+            await self.form(max_files=1)
+        elif body := await self.body():
+            if "json" not in self.headers.get("content-type", "").lower():
+                raise Unsupported("unsupported_media_type", "Send JSON, with `Content-Type: application/json`.")
+            self.state.json = _parsed(body, runtime_of(self).settings.max_json_depth)
+
+    async def json(self) -> Any:
+        return self.state.json
+
+
+def _not_a_number(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON number")
+
+
+def _parsed(body: bytes, max_depth: int) -> Any:
+    try:
+        level = [value := json.loads(body, parse_constant=_not_a_number)]
+        for _ in range(max_depth):
+            level = [
+                item
+                for each in level
+                if isinstance(each, dict | list)
+                for item in (each.values() if isinstance(each, dict) else each)
+            ]
+        if not any(isinstance(each, dict | list) for each in level):
+            return storable_json(value)
+    except RecursionError:
+        pass
+    except ValueError as error:
+        raise Malformed("malformed", f"The body is not valid JSON: {error}.") from None
+    raise TooLarge("too_deep", f"The JSON is nested more than {max_depth} levels deep (STANCHION_MAX_JSON_DEPTH).")
+
+
+class SignedInRoute(APIRoute):
+    """Nothing of a body is read until its sender is known."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def take_in_and_handle(original: Request) -> Response:
+            request = _BoundedRequest(original.scope, original.receive)
+            try:
+                request.state.principal = await authenticate(request)
+                if request.method != "GET":
+                    await request.take_in()
+                return await handle(request)
+            except ClientDisconnect:
+                return Response(status_code=400)
+            except Exception as error:
+                return problem_response(error)
+            finally:
+                await request.close()
+
+        return take_in_and_handle

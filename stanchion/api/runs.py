@@ -1,0 +1,59 @@
+import asyncio
+from typing import Annotated, Any
+
+from fastapi import Query
+
+from stanchion.api.caller import Caller, Command, PageWanted, signed_in_router
+from stanchion.domain.views import BatchView, EntryView, OperationView, Page, RoleView, RunView, Stop
+from stanchion.store import audit
+
+router = signed_in_router("Runs")
+
+# A busy run wakes its readers several times a turn, and each look costs a query.
+_LEAST_SECONDS_BETWEEN_LOOKS = 0.03
+
+
+@router.get("/runs/{run_id}")
+async def get_run(run_id: str, caller: Caller, wait: Annotated[float, Query(ge=0, le=60)] = 0) -> RunView:
+    """With `wait`, answer once the run has ended or needs a person, or after that many seconds."""
+    changes, clock = caller.runtime.database.changes, asyncio.get_running_loop().time
+    if not wait:
+        return await caller.read(audit.get_run, run_id)
+    until = clock() + wait
+    with changes.watch(await caller.read(audit.scope_of, run_id)) as watch:
+        while True:
+            run = await caller.read(audit.get_run, run_id)
+            if run.status not in ("queued", "running") or clock() >= until or changes.closed:
+                return run
+            await asyncio.sleep(_LEAST_SECONDS_BETWEEN_LOOKS)
+            await watch.changed(min(until - clock(), 2))
+
+
+@router.post("/runs/{run_id}/stop", status_code=202, response_model=Stop)
+async def stop_run(run_id: str, command: Command) -> Any:
+    """Stop the run and all beneath it. A run that has ended stays as it is."""
+    return await command.run(lambda db, principal: audit.stop_run(db, principal, run_id))
+
+
+@router.get("/runs/{run_id}/roles")
+async def list_roles(run_id: str, caller: Caller, paging: PageWanted) -> Page[RoleView]:
+    """The root role and each executor."""
+    return await caller.read(audit.list_roles, run_id, paging)
+
+
+@router.get("/runs/{run_id}/roles/{role_id}/context")
+async def list_context(run_id: str, role_id: str, caller: Caller, paging: PageWanted) -> Page[EntryView]:
+    """Everything that entered the role's context, with the originals of what was edited or summarised."""
+    return await caller.read(audit.list_entries, run_id, role_id, paging)
+
+
+@router.get("/runs/{run_id}/operations")
+async def list_operations(run_id: str, caller: Caller, paging: PageWanted) -> Page[OperationView]:
+    """Every call, with its attempts, its hooks, and its raw result beside the effective one."""
+    return await caller.read(audit.list_operations, run_id, paging)
+
+
+@router.get("/runs/{run_id}/batches")
+async def list_batches(run_id: str, caller: Caller, paging: PageWanted) -> Page[BatchView]:
+    """The calls of each model reply."""
+    return await caller.read(audit.list_batches, run_id, paging)
