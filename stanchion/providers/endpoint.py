@@ -223,7 +223,8 @@ def _read_error(body: str) -> tuple[str, int]:
     if not isinstance(error, dict):
         return str(error), 0
     code = error.get("code")
-    return str(error.get("message") or error.get("detail") or error), code if code in range(400, 600) else 0
+    status = code if isinstance(code, int) and 400 <= code < 600 else 0
+    return str(error.get("message") or error.get("detail") or error), status
 
 
 def _retry_after(header: str) -> float | None:
