@@ -126,7 +126,7 @@ def test_the_client_drives_files_conversations_cards_and_runs(start_stack):
     assert client.get_run(posted["run_id"], wait=30)["status"] == "succeeded"
     assert client.list_messages(conversation, limit=1)["items"][0]["id"] == posted["message_id"]
     assert client.update_card(posted["card_id"], pinned=True)["pinned"]
-    assert [card["id"] for card in client.list_project_cards("default")["cards"]] == [posted["card_id"]]
+    assert [card["id"] for card in client.list_cards(conversation)["cards"]] == [posted["card_id"]]
     assert (
         list(islice(client.stream_events(conversation, after=1), 2))
         == (client.list_events(conversation, after=1, limit=2)["events"])
@@ -150,8 +150,8 @@ def test_the_async_client_manages_agents(start_stack):
             await client.replace_agent("helper", {"name": "helper", "instructions": "Be brief."})
             assert (await client.release_agent("helper"))["version"] == 1
             assert (await client.get_agent("helper"))["instructions"] == "Be brief."
-            await client.delete_agent("helper")
-            with pytest.raises(ApiError):
-                await client.create_conversation("helper")
+            with pytest.raises(ApiError) as refusal:
+                await client.create_agent({"name": "helper"})
+            assert refusal.value.status == 409
 
     asyncio.run(manage())
