@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from stanchion.domain.agents import Retry as Retry
     from stanchion.domain.agents import RoleLimits as RoleLimits
     from stanchion.domain.agents import Timeouts as Timeouts
+    from stanchion.domain.approvals import Approval as Approval
     from stanchion.domain.hooks import Call as Call
     from stanchion.domain.hooks import Deny as Deny
     from stanchion.domain.hooks import Patch as Patch
@@ -31,6 +32,7 @@ _NAMES_BY_MODULE = {
     "client": ["ApiError", "AsyncClient", "Client"],
     "domain.access": ["Principal"],
     "domain.agents": ["Agent", "Executor", "Limits", "Retry", "RoleLimits", "Timeouts"],
+    "domain.approvals": ["Approval"],
     "domain.hooks": ["Call", "Deny", "Patch"],
     "domain.views": ["Event"],
     "tools.context": ["ToolContext", "ToolError"],

@@ -1,13 +1,23 @@
 """What a team writes: its tools, hooks and agents."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, overload
+from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from stanchion.domain.agents import REVIEWER, Agent
+from stanchion.domain.approvals import Approval
 from stanchion.domain.declarations import EffectKind, HookPoint
+from stanchion.tools.context import ToolContext
 from stanchion.tools.registry import Registry
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _ToolOptions(TypedDict, total=False):
+    effect: EffectKind | None
+    approval: Approval | None
+    lookup: Callable[[ToolContext], Any] | None
+    timeout: float | None
+    name: str
 
 
 class App:
@@ -20,23 +30,20 @@ class App:
     def tool(self, function: Function, /) -> Function: ...
 
     @overload
-    def tool(
-        self, /, *, effect: EffectKind | None = None, timeout: float | None = None, name: str | None = None
-    ) -> Callable[[Function], Function]: ...
+    def tool(self, /, **options: Unpack[_ToolOptions]) -> Callable[[Function], Function]: ...
 
     def tool(
-        self,
-        function: Function | None = None,
-        /,
-        *,
-        effect: EffectKind | None = None,
-        timeout: float | None = None,
-        name: str | None = None,
+        self, function: Function | None = None, /, **options: Unpack[_ToolOptions]
     ) -> Function | Callable[[Function], Function]:
-        """Offer a function to models. Its annotations give the schema, and its docstring the description."""
+        """Offer a function to models. Its annotations give the schema, and its docstring the description.
+
+        `effect` says what may be done after a crash: a `read` or `idempotent` tool runs again, and a `write` never
+        does. `lookup` finds a write's receipt under `ctx.idempotency_key`. `approval` makes each call wait for someone.
+        """
 
         def register(function: Function) -> Function:
-            self._registry.add_tool(function, name=name or function.__name__, effect=effect, timeout=timeout)
+            declared: dict[str, Any] = {"name": function.__name__, "effect": None, "lookup": None, **options}
+            self._registry.add_tool(function, **declared)
             return function
 
         return register if function is None else register(function)

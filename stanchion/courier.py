@@ -10,6 +10,7 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
+from stanchion.crash_points import crash_point
 from stanchion.domain.errors import Unavailable
 from stanchion.domain.steps import WAKE, WORKFLOW_TASK_SECONDS
 from stanchion.store import outbox
@@ -52,6 +53,7 @@ class Courier:
         return all(taken)
 
     async def _hand_over(self, letter: OutboxRow) -> bool:
+        crash_point("before_delivery", letter.workflow_type or WAKE)
         try:
             if letter.workflow_type is None:
                 await self._temporal.get_workflow_handle(letter.workflow_id).signal(WAKE, rpc_timeout=_PATIENCE)

@@ -30,6 +30,7 @@ class Published:
     name: str
     version: int
     changed: bool
+    warnings: list[str]
 
 
 async def publish_app(app: App, settings: Settings, database: Database) -> list[Published]:
@@ -39,7 +40,10 @@ async def publish_app(app: App, settings: Settings, database: Database) -> list[
     def publish(db: Tx) -> list[Published]:
         offer = _offer(db, app, settings, also=[agent.name for agent in agents])
         releases = sorted(_compile_all(agents, offer), key=lambda release: release.agent.name)
-        return [Published(AGENT, each.agent.name, *definitions.release_if_changed(db, each)) for each in releases]
+        return [
+            Published(AGENT, each.agent.name, *definitions.release_if_changed(db, each), each.warnings)
+            for each in releases
+        ]
 
     return await database.write(publish)
 

@@ -15,6 +15,7 @@ from stanchion.activities.app_jobs import AppJobs
 from stanchion.activities.guard import BEAT_SECONDS, log_without_message
 from stanchion.activities.steps import Activities
 from stanchion.activities.watcher import WATCH_SECONDS, Watcher
+from stanchion.activities.writes import Writes
 from stanchion.domain.errors import Unavailable
 from stanchion.domain.messages import Usage
 from stanchion.runtime import Runtime
@@ -41,7 +42,9 @@ async def running_worker(runtime: Runtime) -> AsyncIterator[None]:
         partial(runtime.write, idempotency.forget_old_keys): 600,
     }
     async with running_user_code(_lifespan(runtime)) as code:
-        activities = Activities(runtime, AppJobs(runtime.registry, code), watcher)
+        app_jobs = AppJobs(runtime.registry, code)
+        writes = Writes(runtime, app_jobs)
+        activities = Activities(runtime, app_jobs, writes, watcher)
         tasks = [asyncio.create_task(_repeat(chore, seconds)) for chore, seconds in chores.items()]
         try:
             async with _temporal_worker(runtime, activities):
@@ -50,6 +53,7 @@ async def running_worker(runtime: Runtime) -> AsyncIterator[None]:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            await writes.aclose()
             await runtime.models.aclose()
 
 

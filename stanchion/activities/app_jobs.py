@@ -31,12 +31,12 @@ class AppJobs:
         except ValidationError as error:
             faults = "; ".join(f"{fault.place}: {fault.message}" for fault in validation_faults(error.errors()))
             return _failed("invalid_arguments", f"{faults}. Correct that and call it again.")
-        doubt = "" if job.tool.effect == "read" else " It may have taken effect."
+        doubt = _doubt(job)
         try:
             async with asyncio.timeout(job.timeout):
                 result = await self._code.call(call)
         except TimeoutError:
-            return _failed("tool_timeout", f"The tool gave no result in {job.timeout:g} seconds.{doubt}")
+            return timed_out(job)
         except UserCodeError as raised:
             if isinstance(raised.error, ToolError):
                 return _failed("tool_error", str(raised.error))
@@ -47,6 +47,26 @@ class AppJobs:
         except (ValueError, RecursionError):
             return _failed("invalid_result", f"The tool ran, but its {type(result).__name__} is not JSON.{doubt}")
 
+    def has_lookup(self, job: RunTool) -> bool:
+        return job.tool.name in self._registry.lookups
+
+    async def look_up(self, job: RunTool) -> tuple[dict[str, Any] | None, str | None]:
+        """The receipt if there is one, and what went wrong with the look-up if anything did."""
+        try:
+            async with asyncio.timeout(job.timeout):
+                found = await self._code.call(partial(self._registry.lookups[job.tool.name], self._context(job)))
+            receipt = as_json(found)
+        except TimeoutError:
+            return None, f"The lookup gave no answer in {job.timeout:g} seconds."
+        except UserCodeError as raised:
+            log_without_message(f"The lookup of {job.tool.name} raised in {job.run_id}", raised.error)
+            return None, _stored(f"The lookup raised {raised}")
+        except (ValueError, RecursionError):
+            return None, "The lookup returned a value that is not JSON."
+        if receipt is None or (isinstance(receipt, dict) and receipt):
+            return receipt, None
+        return None, f"The lookup returned a {type(found).__name__} that is no receipt. Return a filled dict, or None."
+
     def _context(self, job: RunTool) -> ToolContext:
         return ToolContext(
             user=job.principal.name,
@@ -55,6 +75,7 @@ class AppJobs:
             run_id=job.run_id,
             arguments=deepcopy(job.arguments),
             idempotency_key=job.operation_id,
+            approved_by=job.approved_by,
             state=self._code.state,
         )
 
@@ -69,6 +90,14 @@ class AppJobs:
         except UserCodeError as raised:
             log_without_message(f"The hook {job.hook.name} raised in {job.call.run_id}", raised.error)
             return HookAnswer("failed", _stored(str(raised)))
+
+
+def _doubt(job: RunTool) -> str:
+    return "" if job.tool.effect == "read" else " It may have taken effect."
+
+
+def timed_out(job: RunTool) -> ToolAnswer:
+    return _failed("tool_timeout", f"The tool gave no result in {job.timeout:g} seconds.{_doubt(job)}")
 
 
 def _stored(message: str) -> str:

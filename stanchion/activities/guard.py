@@ -4,7 +4,7 @@ import asyncio
 import logging
 import traceback
 from collections.abc import Awaitable, Callable
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
@@ -12,6 +12,8 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from stanchion.domain.errors import NotFound, Unavailable
 from stanchion.domain.steps import Verdict
 from stanchion.store.operations.work import Superseded
+
+Result = TypeVar("Result")
 
 BEAT_SECONDS = 0.5
 _TRIES_AFTER_A_BUG = 8
@@ -48,6 +50,15 @@ async def guarded(step: Callable[[], Awaitable[Verdict]], give_up: Callable[[], 
         # A retry goes through the task queue, where a new activity would be handed straight back to this worker.
         _fail("waiting_for_a_worker_with_this_tool_or_hook")
     return verdict
+
+
+async def through_outages(commit: Callable[[], Awaitable[Result]]) -> Result:
+    """Hold a finished job's outcome until the database is back, so that the job is not done again."""
+    while True:
+        try:
+            return await commit()
+        except Unavailable:
+            await asyncio.sleep(BEAT_SECONDS)
 
 
 def log_without_message(what: str, error: BaseException) -> None:

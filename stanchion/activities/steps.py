@@ -1,33 +1,39 @@
 """The activities. Every call is the same walk, so their names differ only for those who read a history."""
 
-import asyncio
 from collections.abc import Callable
 from typing import Any
 
 from temporalio import activity
 
 from stanchion.activities.app_jobs import AppJobs
-from stanchion.activities.guard import guarded
+from stanchion.activities.guard import guarded, through_outages
 from stanchion.activities.model_job import ModelAttempt
 from stanchion.activities.watcher import Watcher
+from stanchion.activities.writes import Writes, shielded
+from stanchion.crash_points import crash_point
 from stanchion.domain import steps
-from stanchion.domain.errors import Unavailable
-from stanchion.domain.steps import RoleRef, Step, Verdict
+from stanchion.domain.steps import ApprovalRef, EffectRef, RoleRef, Step, Verdict
 from stanchion.runtime import Runtime
-from stanchion.store import cards, lane
+from stanchion.store import approvals, cards, lane
 from stanchion.store.operations import path
-from stanchion.store.operations.work import AskModel, Claim, Interrupted, Outcome, RunHook, RunTool, Work
+from stanchion.store.operations.work import AskModel, Interrupted, Outcome, RunHook, RunTool, Work
 from stanchion.tools.builtin import run_builtin
-
-_OUTAGE_PAUSE_SECONDS = 0.5
 
 
 class Activities:
-    def __init__(self, runtime: Runtime, app_jobs: AppJobs, watcher: Watcher) -> None:
-        self._runtime, self._app_jobs, self._watcher = runtime, app_jobs, watcher
+    def __init__(self, runtime: Runtime, app_jobs: AppJobs, writes: Writes, watcher: Watcher) -> None:
+        self._runtime, self._app_jobs, self._writes, self._watcher = runtime, app_jobs, writes, watcher
 
     def all(self) -> list[Callable[..., Any]]:
-        return [self.take_slot, self.call_model, self.call_tool, self.compact_context, self.report_task]
+        return [
+            self.take_slot,
+            self.call_model,
+            self.call_tool,
+            self.compact_context,
+            self.report_task,
+            self.await_decision,
+            self.look_up_receipt,
+        ]
 
     @activity.defn(name=steps.TAKE_SLOT)
     async def take_slot(self, role: RoleRef) -> Verdict:
@@ -49,17 +55,39 @@ class Activities:
     async def report_task(self, role: RoleRef) -> Verdict:
         return await guarded(lambda: self._runtime.write(cards.report, role), None)
 
+    @activity.defn(name=steps.AWAIT_DECISION)
+    async def await_decision(self, approval: ApprovalRef) -> Verdict:
+        return await guarded(lambda: self._runtime.write(approvals.await_decision, approval), None)
+
+    @activity.defn(name=steps.LOOK_UP)
+    async def look_up_receipt(self, effect: EffectRef) -> Verdict:
+        return await guarded(lambda: self._writes.look_up(effect), None)
+
     async def _perform(self, step: Step) -> Verdict:
         return await guarded(lambda: self._walk(step), lambda: self._runtime.write(path.give_up, step))
 
     async def _walk(self, step: Step) -> Verdict:
         progress = await self._runtime.write(path.claim, self._runtime, step)
         while isinstance(progress, Work):
-            progress = await self._record(progress.claim, await self._do(progress))
+            progress = await (shielded(self._take_on(progress)) if _is_write(progress) else self._take_on(progress))
         return progress
+
+    async def _take_on(self, work: Work) -> Work | Verdict:
+        job, runtime = work.job, self._runtime
+        if isinstance(job, RunHook):
+            crash_point("before_hook", job.hook.name)
+            outcome = await self._do(work)
+            crash_point("after_hook", job.hook.name)
+        else:
+            crash_point("before_send", work.claim.subject)
+            outcome = await self._do(work)
+            crash_point("after_send", work.claim.subject)
+        return await through_outages(lambda: runtime.write(path.record, runtime, work.claim, outcome))
 
     async def _do(self, work: Work) -> Outcome:
         job = work.job
+        if isinstance(job, RunTool) and _is_write(work):
+            return await self._writes.send(job)
         attempt = ModelAttempt(self._runtime.models, job) if isinstance(job, AskModel) else None
         try:
             async with self._watcher.watching(work.claim):
@@ -77,10 +105,6 @@ class Activities:
             return await run_builtin(self._runtime.database, job)
         return await self._app_jobs.run_tool(job)
 
-    async def _record(self, claim: Claim, outcome: Outcome) -> Work | Verdict:
-        """Hold a finished job's outcome through an outage of the database, so that it is not done again."""
-        while True:
-            try:
-                return await self._runtime.write(path.record, self._runtime, claim, outcome)
-            except Unavailable:
-                await asyncio.sleep(_OUTAGE_PAUSE_SECONDS)
+
+def _is_write(work: Work) -> bool:
+    return isinstance(work.job, RunTool) and work.job.tool.effect == "write"

@@ -8,14 +8,23 @@ from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.security import HTTPBearer
 from temporalio.service import RPCError
 
-from stanchion.api import agents, cards, conversations, events, files, runs
+from stanchion.api import agents, approvals, cards, conversations, events, files, memory, runs
 from stanchion.api.intake import runtime_of
 from stanchion.api.problems import Problem, answer_errors_as_problems, described
 from stanchion.domain.errors import Unavailable
 from stanchion.runtime import Runtime
 from stanchion.store import streams
 
-_ROUTERS = [agents.router, files.router, conversations.router, cards.router, runs.router, events.router]
+_ROUTERS = [
+    agents.router,
+    files.router,
+    conversations.router,
+    cards.router,
+    runs.router,
+    events.router,
+    approvals.router,
+    memory.router,
+]
 _PROBLEMS = {
     400: "The request is malformed",
     401: "Not signed in",

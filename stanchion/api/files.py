@@ -8,6 +8,7 @@ from fastapi import Response, UploadFile
 
 from stanchion.api.caller import Caller, Command, PageWanted, signed_in_router
 from stanchion.api.intake import upload_too_large
+from stanchion.crash_points import crash_point
 from stanchion.documents.isolated import read_isolated
 from stanchion.domain.errors import Invalid
 from stanchion.domain.material import passage_tokens
@@ -107,5 +108,6 @@ async def _stored(runtime: Runtime, name: str, content: bytes, content_hash: str
     blob_id = new_id("blob")
     for write in blobs.blob_writes(blob_id, content, reading.passages):
         await runtime.database.write(write)
+    crash_point("after_blob")
     tokens = await asyncio.to_thread(lambda: sum(map(passage_tokens, reading.passages)))
     return Upload(name, blob_id, content_hash, len(content), len(reading.passages), tokens, reading.warnings)

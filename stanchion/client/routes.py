@@ -199,6 +199,9 @@ class Routes(ABC, Generic[Answer, Stream]):
     def list_roles(self, run_id: str, **page: Unpack[Page]) -> Answer:
         return self._get("runs", run_id, "roles", **page)
 
+    def list_context(self, run_id: str, role_id: str, **page: Unpack[Page]) -> Answer:
+        return self._get("runs", run_id, "roles", role_id, "context", **page)
+
     def list_operations(self, run_id: str, **page: Unpack[Page]) -> Answer:
         return self._get("runs", run_id, "operations", **page)
 
@@ -213,3 +216,57 @@ class Routes(ABC, Generic[Answer, Stream]):
 
     def stream_run_events(self, run_id: str, **resume: Unpack[Resume]) -> Stream:
         return self._stream("runs", run_id, **resume)
+
+    # What waits for a person
+
+    def list_approvals(self, *, status: str | None = None, **page: Unpack[Page]) -> Answer:
+        return self._get("approvals", status=status, **page)
+
+    def get_approval(self, approval_id: str) -> Answer:
+        return self._get("approvals", approval_id)
+
+    def decide_approval(
+        self,
+        approval_id: str,
+        decision: Literal["approve", "reject"],
+        binding_hash: str,
+        *,
+        reason: str | None = None,
+        **once: Unpack[Once],
+    ) -> Answer:
+        body = _given(decision=decision, binding_hash=binding_hash, reason=reason)
+        return self._post("approvals", approval_id, "decision", json=body, **once)
+
+    def list_questions(self, *, status: str | None = None, **page: Unpack[Page]) -> Answer:
+        return self._get("questions", status=status, **page)
+
+    def answer_question(self, question_id: str, answer: str, **once: Unpack[Once]) -> Answer:
+        return self._post("questions", question_id, "answer", json={"answer": answer}, **once)
+
+    def list_all_effects(self, *, status: str | None = None, **page: Unpack[Page]) -> Answer:
+        return self._get("effects", status=status, **page)
+
+    def get_effect(self, effect_id: str) -> Answer:
+        return self._get("effects", effect_id)
+
+    def reconcile_effect(self, effect_id: str, **once: Unpack[Once]) -> Answer:
+        return self._post("effects", effect_id, "reconcile", **once)
+
+    def resolve_effect(
+        self, effect_id: str, outcome: Literal["happened", "did_not_happen"], note: str, **once: Unpack[Once]
+    ) -> Answer:
+        return self._post("effects", effect_id, "resolution", json={"outcome": outcome, "note": note}, **once)
+
+    # Memory
+
+    def list_memory(self, scope: str, **page: Unpack[Page]) -> Answer:
+        return self._get("memory", scope, **page)
+
+    def get_memory(self, scope: str, key: str) -> Answer:
+        return self._get("memory", scope, key)
+
+    def put_memory(self, scope: str, key: str, value: Any, *, expires_at: str | None = None) -> Answer:
+        return self._send("PUT", _path("memory", scope, key), json={"value": value, "expires_at": expires_at})
+
+    def delete_memory(self, scope: str, key: str) -> Answer:
+        return self._send("DELETE", _path("memory", scope, key))

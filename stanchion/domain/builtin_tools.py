@@ -99,10 +99,30 @@ START_BACKGROUND_TASK = _tool(
     _object({"goal": _text("The whole task, since it will not see this conversation", minLength=1)}),
     "idempotent",
 )
+ASK_USER = _tool(
+    "ask_user",
+    "Ask the user a question, and wait for the answer.",
+    _object({"question": _text(minLength=1)}, {"options": _list(_text(), description="Answers to offer")}),
+)
+_KEY = _text(minLength=1, maxLength=200)
+_SCOPE = _text("Whose memory: this user's, or the whole project's", enum=["user", "project"])
+REMEMBER = _tool(
+    "remember",
+    "Keep a value for later conversations. It is this user's unless you give another scope.",
+    _object(
+        {"key": _KEY, "value": {"description": "Text, or any JSON value"}},
+        {"scope": _SCOPE, "expires_seconds": {"type": "integer", "minimum": 1, "maximum": 10**9}},
+    ),
+    "idempotent",
+)
+RECALL = _tool(
+    "recall", "Read what is remembered under a key, or all of it.", _object({}, {"key": _KEY, "scope": _SCOPE})
+)
+FORGET = _tool("forget", "Forget what is kept under a key.", _object({"key": _KEY}, {"scope": _SCOPE}), "idempotent")
 DELEGATE = "delegate"
 
 # An agent gets these by naming them in `tools`. The others come with what they serve.
-NAMED_TOOLS = {tool.name: tool for tool in [START_BACKGROUND_TASK]}
+NAMED_TOOLS = {tool.name: tool for tool in [START_BACKGROUND_TASK, ASK_USER, REMEMBER, RECALL, FORGET]}
 
 
 def delegate_tool(executors: Sequence[Executor]) -> ToolDeclaration:

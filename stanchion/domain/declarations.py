@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from stanchion.domain.agents import Seconds
+from stanchion.domain.approvals import Approval
 from stanchion.domain.messages import ToolSpec
 from stanchion.domain.record import Record
 from stanchion.domain.schemas import Schema
@@ -20,6 +21,8 @@ class ToolDeclaration(Record):
     origin: Literal["app", "builtin"] = "app"
     effect: EffectKind | None = None
     timeout: Seconds | None = None
+    approval: Approval | None = None
+    has_lookup: bool = False
 
     @property
     def repeatable(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 
 from stanchion.domain import builtin_tools as builtin
 from stanchion.domain.agents import Agent, RoleDefinition
@@ -35,6 +36,15 @@ class Release(Record):
         if executor is None:
             implied += self._planner_tools
         return {tool.name: tool for tool in [*implied, builtin.READ_RESULT, *own]}
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            f"The tool {tool.name} writes, but has no lookup. If a worker dies or it times out while sending, its run "
+            "waits until a person finds out what happened and resolves the effect."
+            for tool in self.tools.values()
+            if tool.effect == "write" and not tool.has_lookup
+        ]
 
     @cached_property
     def _planner_tools(self) -> list[ToolDeclaration]:
@@ -70,10 +80,10 @@ def compile_agent(agent: Agent, offer: Offer) -> Release:
 
 
 def _agent_faults(agent: Agent, offer: Offer) -> Iterator[Fault]:
-    yield from _role_faults("", agent, offer)
+    yield from _role_faults("", agent, offer, agent.limits.seconds)
     for position, executor in enumerate(agent.executors):
         place = f"executors[{position}]."
-        yield from _role_faults(place, executor, offer)
+        yield from _role_faults(place, executor, offer, min(agent.limits.seconds, executor.limits.seconds or inf))
         if executor.name in (earlier.name for earlier in agent.executors[:position]):
             yield Fault(place=f"{place}name", message=f"two executors are named {executor.name!r}. Rename one")
     if agent.executors and agent.mode != "plan":
@@ -87,7 +97,10 @@ def _agent_faults(agent: Agent, offer: Offer) -> Iterator[Fault]:
         yield Fault(place="limits.seconds", message=message)
 
 
-def _role_faults(place: str, role: RoleDefinition, offer: Offer) -> Iterator[Fault]:
+def _role_faults(place: str, role: RoleDefinition, offer: Offer, seconds: float) -> Iterator[Fault]:
+    for position, name in enumerate(role.tools):
+        if name in offer.tools and (fault := outlasting_approval(offer.tools[name], seconds)):
+            yield Fault(place=f"{place}tools[{position}]", message=fault)
     yield from _name_faults(f"{place}tools", "tool", role.tools, [*offer.tools, *builtin.NAMED_TOOLS])
     yield from _name_faults(f"{place}hooks", "hook", role.hooks, offer.hooks)
     yield from _name_faults(f"{place}skills", "skill", role.skills, [])
@@ -107,3 +120,12 @@ def _name_faults(place: str, noun: str, names: list[str], known: Iterable[str]) 
         elif name in seen:
             yield Fault(place=f"{place}[{position}]", message=f"the {noun} {name!r} is listed twice. Remove one")
         seen.add(name)
+
+
+def outlasting_approval(tool: ToolDeclaration, seconds: float) -> str | None:
+    if tool.approval is None or (tool.approval.expires_seconds or 0) <= seconds:
+        return None
+    return (
+        f"the approval of {tool.name} lasts {tool.approval.expires_seconds:g} seconds, past the deadline of "
+        f"{seconds:g}. Shorten expires_seconds, or raise limits.seconds"
+    )

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import StringConstraints
+from pydantic import AwareDatetime, JsonValue, StringConstraints
 
 from stanchion.domain.agents import Agent, Seconds
+from stanchion.domain.approvals import Decision
 from stanchion.domain.record import Record
 
 Title = Annotated[str, StringConstraints(max_length=200)]
@@ -66,3 +67,23 @@ class AgentEdit(Agent):
     name: str = ""
     release: int | None = None
     status: str | None = None
+
+
+class ApprovalDecision(Record):
+    decision: Decision
+    binding_hash: str
+    reason: str | None = None
+
+
+class EffectResolution(Record):
+    outcome: Literal["happened", "did_not_happen"]
+    note: str
+
+
+class Answer(Record):
+    answer: str
+
+
+class MemoryValue(Record):
+    value: JsonValue
+    expires_at: AwareDatetime | None = None

@@ -8,6 +8,8 @@ from typing import Literal
 
 AGENT_RUN = "AgentRun"
 DELEGATION_BATCH = "DelegationBatch"
+APPROVAL = "Approval"
+EFFECT_RECONCILIATION = "EffectReconciliation"
 WAKE = "wake"
 
 # How long a dead worker goes unnoticed, in a workflow task and in an activity.
@@ -19,6 +21,8 @@ CALL_MODEL = "call_model"
 CALL_TOOL = "call_tool"
 COMPACT = "compact_context"
 REPORT = "report_task"
+AWAIT_DECISION = "await_decision"
+LOOK_UP = "look_up_receipt"
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,18 @@ class RoleRef:
     role_id: str
     is_task: bool = False
     turn: int = 1
+
+
+@dataclass(frozen=True)
+class ApprovalRef:
+    approval_id: str
+
+
+@dataclass(frozen=True)
+class EffectRef:
+    effect_id: str
+    # One look-up that a person asked for, beside those that go on by themselves.
+    once: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,10 +82,11 @@ class Verdict:
     """What the workflow does next.
 
     done: the operation is committed. ended: the role is over, or winding down. wait: come back after `seconds` or a
-    signal. elsewhere: come back on another worker. compact, delegate: run `child_id`, then come back.
+    signal. elsewhere: come back on another worker. compact, delegate, needs_approval: run `child_id`, then
+    come back.
     """
 
-    next: Literal["done", "ended", "wait", "elsewhere", "compact", "delegate"]
+    next: Literal["done", "ended", "wait", "elsewhere", "compact", "delegate", "needs_approval"]
     seconds: float = 0
     child_id: str = ""
     label: str = ""

@@ -6,8 +6,10 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from stanchion.domain.agents import Agent
+from stanchion.domain.approvals import ApprovalStatus
 from stanchion.domain.budget import Spend
 from stanchion.domain.cards import Citation, Task
+from stanchion.domain.effects import EffectStatus
 from stanchion.domain.failure import Failure
 from stanchion.domain.hooks import HookRecord
 from stanchion.domain.passages import ReadingWarning
@@ -18,6 +20,7 @@ RunStatus = Literal[
 OPEN_STATUSES = ("queued", "running", "awaiting_user", "reconciling")
 OperationStatus = Literal["pending", "running", "succeeded", "failed", "denied", "invalid", "cancelled"]
 OperationKind = Literal["model", "compaction", "tool", "delegation"]
+QuestionStatus = Literal["pending", "answered", "cancelled"]
 
 Item = TypeVar("Item")
 
@@ -192,6 +195,8 @@ class OperationView(OperationSummary):
     attempts: list[Attempt]
     usage: Spend | None
     child_role_id: str | None
+    approval_id: str | None
+    effect_id: str | None
     started_at: datetime | None
     finished_at: datetime | None
 
@@ -216,3 +221,72 @@ class Stop(View):
     id: str
     status: RunStatus
     stop_requested: bool
+
+
+class Action(View):
+    tool: str
+    arguments: dict[str, Any]
+
+
+class ApprovalView(View):
+    id: str
+    run_id: str
+    operation_id: str
+    status: ApprovalStatus
+    action: Action
+    requester: str
+    project: str
+    role: str
+    allow_self: bool
+    binding_hash: str
+    expires_at: datetime
+    decided_by: str | None
+    decided_at: datetime | None
+    reason: str | None
+    created_at: datetime
+
+
+class Resolution(View):
+    outcome: Literal["happened", "did_not_happen"]
+    note: str
+    by: str
+    at: datetime
+
+
+class EffectView(View):
+    id: str
+    run_id: str
+    operation_id: str
+    tool: str
+    arguments: dict[str, Any]
+    requester: str
+    role: str
+    status: EffectStatus
+    receipt: Any
+    fresh_write: bool
+    cancel_requested_after_dispatch: bool
+    error: Failure | None
+    resolution: Resolution | None
+    has_lookup: bool
+    awaits_receipt: bool
+    lookups: int
+    lookup_problem: str | None
+    created_at: datetime
+
+
+class QuestionView(View):
+    id: str
+    run_id: str
+    status: QuestionStatus
+    question: str
+    options: list[str]
+    answer: str | None
+    created_at: datetime
+
+
+class MemoryView(View):
+    scope: str
+    key: str
+    value: Any
+    version: int
+    expires_at: datetime | None

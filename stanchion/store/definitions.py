@@ -131,7 +131,7 @@ def add_release(db: Tx, definition: DefinitionRow, release: Release) -> ReleaseV
     )
     db.add(row)
     definition.version, definition.release_id, definition.switching_until = row.version, row.id, None
-    return ReleaseView.model_validate(row)
+    return ReleaseView(version=row.version, created_at=row.created_at, warnings=release.warnings)
 
 
 def release_if_changed(db: Tx, release: Release) -> tuple[int, bool]:

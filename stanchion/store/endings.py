@@ -106,15 +106,15 @@ def request_stop(db: Tx, run: RunRow, reason: Failure, by: str) -> None:
     streams.lock(db, run.scope_id)
     if not run.is_open or run.stop_requested:
         return
-    run.stop_requested, run.halt = True, reason
+    run.stop_requested = True
     if run.kind != "task" or run.status != "queued":
         streams.emit(db, run.scope_id, "stop.requested", {"by": by, "reason": reason.message}, run.id)
     if run.status == "queued":
         end_role(db, run, runs.root_of(db, run), error=reason)
         outbox.wake(db, run.workflow_id)
     else:
+        records.halt(db, run, run, reason)
         runs.announce_run(db, run)
-        records.wake_waiters(db, run)
 
 
 def stop_run(db: Tx, run_id: str, reason: Failure, by: str) -> None:

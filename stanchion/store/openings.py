@@ -13,13 +13,14 @@ from stanchion.domain.messages import Message
 from stanchion.domain.releases import Release
 from stanchion.domain.reviewer import inline_shares
 from stanchion.domain.text import estimate_tokens
-from stanchion.store import cards, contexts, runs, sources
+from stanchion.store import cards, contexts, memory, runs, sources
 from stanchion.store.host import Host
 from stanchion.store.sources import Material
-from stanchion.store.tables import CardRow, EntryRow, RoleRow, RunRow
+from stanchion.store.tables import CardRow, EntryRow, OperationRow, RoleRow, RunRow
 from stanchion.store.transaction import Tx
 
 _BRIEFING_SHARE = 0.2
+_STALE_MEMORY = "(What was recalled here has since changed or been forgotten. Call recall again if you need it.)"
 
 
 def open_role(db: Tx, host: Host, run: RunRow, role: RoleRow, release: Release) -> None:
@@ -62,15 +63,30 @@ def _start_of(db: Tx, material: Material, share: int) -> str:
 
 def _take_history(db: Tx, run: RunRow, role: RoleRow, history_runs: int) -> None:
     before = RunRow.scope_id == run.scope_id, RunRow.kind == "foreground", RunRow.number < run.number
-    earlier = db.execute(select(RunRow.number, RunRow.basis).where(*before).order_by(RunRow.number)).all()
+    earlier = db.execute(select(RunRow.id, RunRow.number, RunRow.basis).where(*before).order_by(RunRow.number)).all()
     full = earlier[max(0, len(earlier) - history_runs) :]
     role.first_full_run = full[0].number if full else run.number
     # Handing on what derives from a closed file would hide every later run too.
     closed = sources.unreadable_files(db, run.principal, (file for each in earlier for file in each.basis))
     role.withheld_runs = [each.number for each in earlier if closed.intersection(each.basis)]
     sources.add_to_basis(run, (file for each in earlier if closed.isdisjoint(each.basis) for file in each.basis))
+    if full:
+        _recheck_recalled_memory(db, run, role, {each.id: each.number for each in full})
     if run.basis:
         _note_passages_in_history(db, run, role)
+
+
+def _recheck_recalled_memory(db: Tx, run: RunRow, role: RoleRow, numbers: dict[str, int]) -> None:
+    """What history recalled is either still valid, and counts as read by this run, or is taken out."""
+    recalls = select(OperationRow).join(RoleRow, RoleRow.id == OperationRow.role_id)
+    wanted = OperationRow.run_id.in_(numbers), OperationRow.memory_read.is_not(None), RoleRow.parent_id.is_(None)
+    for recall in db.scalars(recalls.where(*wanted)).all():
+        read = recall.memory_read or {}
+        if memory.still_valid(db, read) is None:
+            edit = {"target": (numbers[recall.run_id], recall.slot), "content": _STALE_MEMORY}
+            contexts.append(db, run, role, EntryKind.EDIT, edit)
+        else:
+            run.memory_read = {**run.memory_read, **read}
 
 
 def _note_passages_in_history(db: Tx, run: RunRow, role: RoleRow) -> None:

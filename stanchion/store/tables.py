@@ -8,15 +8,17 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, MappedAsDataclass, mapped_co
 
 from stanchion.domain.access import Principal
 from stanchion.domain.agents import RoleLimits
+from stanchion.domain.approvals import ApprovalStatus
 from stanchion.domain.budget import Reservation, Spend
 from stanchion.domain.cards import Citation, Task
 from stanchion.domain.checkpoints import Ledger
 from stanchion.domain.coverage import Given
+from stanchion.domain.effects import EffectStatus
 from stanchion.domain.failure import Failure
 from stanchion.domain.hooks import HookRecord
 from stanchion.domain.passages import ReadingWarning
 from stanchion.domain.steps import PlannedCall
-from stanchion.domain.views import OPEN_STATUSES, Attempt
+from stanchion.domain.views import OPEN_STATUSES, Attempt, Resolution
 from stanchion.store.columns import SafeText, Typed, UtcTime
 
 Json = dict[str, Any]
@@ -38,6 +40,7 @@ class Row(MappedAsDataclass, DeclarativeBase, kw_only=True, eq=False, repr=False
         Json: _JSON,
         list[str]: _JSON,
         list[int]: _JSON,
+        dict[str, int]: _JSON,
         list[Any]: _JSON,
         Failure: Typed(Failure),
         Spend: Typed(Spend),
@@ -265,6 +268,8 @@ class RunRow(_Account, Row, kw_only=True):
     # Supplements on their way into the root's context.
     inbox: Mapped[list[str]] = mapped_column(default_factory=list)
     shared_notes: Mapped[list[str]] = mapped_column(default_factory=list)
+    # The version of each memory that it has read.
+    memory_read: Mapped[dict[str, int]] = mapped_column(default_factory=dict)
     citations: Mapped[list[Citation]] = mapped_column(Typed(list[Citation]), default_factory=list)
 
     @property
@@ -320,6 +325,8 @@ class OperationRow(Row, kw_only=True):
     # The stream's count when it was made, which orders a run's operations.
     seq: Mapped[int] = mapped_column(BigInteger)
     kind: Mapped[str]
+    # Set for a tool call that is not made the usual way: "write" or "question".
+    variant: Mapped[str | None] = mapped_column(default=None)
     name: Mapped[str]
     turn: Mapped[int]
     position: Mapped[int | None] = mapped_column(default=None)
@@ -347,6 +354,10 @@ class OperationRow(Row, kw_only=True):
     # The workflow that is waiting on it, and must be woken by whatever ends the wait.
     waiter: Mapped[str | None] = mapped_column(default=None)
     child_role_id: Mapped[str | None] = mapped_column(default=None)
+    approval_id: Mapped[str | None] = mapped_column(default=None)
+    effect_id: Mapped[str | None] = mapped_column(default=None)
+    question_id: Mapped[str | None] = mapped_column(default=None)
+    memory_read: Mapped[dict[str, int] | None] = mapped_column(default=None)
     started_at: Mapped[datetime | None] = mapped_column(default=None)
     finished_at: Mapped[datetime | None] = mapped_column(default=None)
 
@@ -380,3 +391,80 @@ class CardRow(Row, kw_only=True):
     passages: Mapped[int]
 
     __mapper_args__: ClassVar[Json] = {"version_id_col": version, "version_id_generator": False}  # type: ignore[misc]
+
+
+class _Waiting(MappedAsDataclass, kw_only=True, eq=False, repr=False):
+    """Something that one operation waits on."""
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    scope_id: Mapped[str] = mapped_column()
+    run_id: Mapped[str] = mapped_column(_part_of("runs.id"), index=True)
+    # Unique, so that not even a bug can give one call two approvals or two dispatches.
+    operation_id: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[datetime] = mapped_column()
+
+
+class ApprovalRow(_Waiting, Row, kw_only=True):
+    __tablename__ = "approvals"
+
+    status: Mapped[ApprovalStatus] = mapped_column(SafeText, default="pending", index=True)
+    project: Mapped[str]
+    role: Mapped[str]
+    allow_self: Mapped[bool]
+    requester: Mapped[str]
+    action: Mapped[Json]
+    memory: Mapped[dict[str, int]]
+    binding_hash: Mapped[str]
+    expires_at: Mapped[datetime]
+    decided_by: Mapped[str | None] = mapped_column(default=None)
+    decided_at: Mapped[datetime | None] = mapped_column(default=None)
+    reason: Mapped[str | None] = mapped_column(default=None)
+    used_at: Mapped[datetime | None] = mapped_column(default=None)
+
+
+class EffectRow(_Waiting, Row, kw_only=True):
+    __tablename__ = "effects"
+
+    status: Mapped[EffectStatus] = mapped_column(SafeText, default="dispatching", index=True)
+    project: Mapped[str]
+    role: Mapped[str]
+    requester: Mapped[str]
+    tool: Mapped[str]
+    arguments: Mapped[Json]
+    has_lookup: Mapped[bool]
+    receipt: Mapped[Any] = mapped_column(_JSON, nullable=True, default=None)
+    error: Mapped[Failure | None] = mapped_column(default=None)
+    fresh_write: Mapped[bool] = mapped_column(default=False)
+    cancel_requested_after_dispatch: Mapped[bool] = mapped_column(default=False)
+    was_in_doubt: Mapped[bool] = mapped_column(default=False)
+    resolution: Mapped[Resolution | None] = mapped_column(Typed(Resolution), default=None)
+    lookups: Mapped[int] = mapped_column(default=0)
+    lookup_problem: Mapped[str | None] = mapped_column(default=None)
+
+    @property
+    def awaits_receipt(self) -> bool:
+        """Nothing but a person's word, at most, says what became of it."""
+        return self.status == "reconciling" or (self.resolution is not None and self.receipt is None)
+
+
+class QuestionRow(_Waiting, Row, kw_only=True):
+    __tablename__ = "questions"
+    __table_args__ = (Index(None, "owner", "status"),)
+
+    status: Mapped[str] = mapped_column(default="pending")
+    owner: Mapped[str]
+    question: Mapped[str]
+    options: Mapped[list[str]]
+    answer: Mapped[str | None] = mapped_column(default=None)
+
+
+class MemoryRow(Row, kw_only=True):
+    __tablename__ = "memory"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    scope: Mapped[str] = mapped_column(index=True)
+    key: Mapped[str]
+    version: Mapped[int]
+    value: Mapped[Any] = mapped_column(_JSON, nullable=True, default=None)
+    expires_at: Mapped[datetime | None] = mapped_column(default=None)
+    forgotten: Mapped[bool]

@@ -14,7 +14,7 @@ from stanchion.store.operations.work import RunTool, StoreChange, ToolAnswer
 from stanchion.store.tables import ConversationRow
 from stanchion.store.tasks import Assignment, start_task
 from stanchion.store.transaction import Tx
-from stanchion.tools import material
+from stanchion.tools import material, memory
 
 
 def _update_plan(call: Kind, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -43,6 +43,9 @@ _CHANGES: dict[str, Callable[[Kind, dict[str, Any]], Any]] = {
     declared.CHECKPOINT.name: lambda call, candidate: publish_checkpoint(call.db, call.run, call.role, candidate),
     declared.UPDATE_PLAN.name: _update_plan,
     declared.START_BACKGROUND_TASK.name: _start_background_task,
+    declared.REMEMBER.name: memory.remember,
+    declared.RECALL.name: memory.recall,
+    declared.FORGET.name: memory.forget,
 }
 
 

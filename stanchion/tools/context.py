@@ -14,6 +14,7 @@ class ToolContext:
     arguments: Mapping[str, Any]
     # The same for every attempt at one call, and for no other call.
     idempotency_key: str
+    approved_by: str | None = None
     state: Any = field(default=None, repr=False)
 
 

@@ -23,12 +23,20 @@ class Registry:
     def __init__(self, lifespan: Callable[..., Any] | None) -> None:
         self.lifespan = lifespan
         self.tools: dict[str, FunctionTool] = {}
+        self.lookups: dict[str, Callable[..., Any]] = {}
         self.hooks: dict[str, Hook] = {}
         self.agents: dict[str, Agent] = {}
 
-    def add_tool(self, function: Callable[..., Any], **declared: Any) -> None:
-        _require_unused("tool", declared["name"], self.tools)
-        self.tools[declared["name"]] = FunctionTool(function, **declared)
+    def add_tool(self, function: Callable[..., Any], lookup: Callable[..., Any] | None, **declared: Any) -> None:
+        name = declared["name"]
+        _require_unused("tool", name, self.tools)
+        if lookup is not None and (declared["effect"] not in ("write", "idempotent") or not callable(lookup)):
+            raise ValueError(
+                f'The lookup of {name} must be a function of a ToolContext, on a tool with effect="write".'
+            )
+        self.tools[name] = FunctionTool(function, has_lookup=lookup is not None, **declared)
+        if lookup is not None:
+            self.lookups[name] = lookup
 
     def add_hook(self, function: Callable[..., Any], version: str | None, **declared: Any) -> None:
         _require_unused("hook", declared["name"], self.hooks)

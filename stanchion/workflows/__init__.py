@@ -1,6 +1,8 @@
 """Deterministic Temporal code. It passes ids and small decisions, never content."""
 
 from stanchion.workflows.agent_run import AgentRun
+from stanchion.workflows.approval import Approval
 from stanchion.workflows.delegation_batch import DelegationBatch
+from stanchion.workflows.effect_reconciliation import EffectReconciliation
 
-WORKFLOWS: list[type] = [AgentRun, DelegationBatch]
+WORKFLOWS: list[type] = [AgentRun, DelegationBatch, Approval, EffectReconciliation]

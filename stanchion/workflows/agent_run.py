@@ -6,10 +6,7 @@ from temporalio import workflow
 
 from stanchion.domain import steps
 from stanchion.domain.steps import Batch, RoleRef, Step, model_operation_id
-from stanchion.workflows.caller import Caller, run_child
-
-# A short history keeps takeover quick, since the next worker replays it.
-_LONGEST_HISTORY = 1000
+from stanchion.workflows.caller import Caller, history_is_long, run_child
 
 
 @workflow.defn(name=steps.AGENT_RUN)
@@ -22,7 +19,7 @@ class AgentRun(Caller):
         while batch := await self._ask_model(role, calls_lost):
             calls_lost = not await self._make_calls(batch)
             role = replace(role, turn=role.turn + 1)
-            if not calls_lost and workflow.info().get_current_history_length() > _LONGEST_HISTORY:
+            if not calls_lost and history_is_long():
                 workflow.continue_as_new(role)
         if role.is_task:
             await self.settle(steps.REPORT, role, "report to the conversation")

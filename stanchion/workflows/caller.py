@@ -12,7 +12,7 @@ from temporalio.common import RetryPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import ActivityError, ChildWorkflowError, WorkflowAlreadyStartedError, is_cancelled_exception
 
 from stanchion.domain import steps
-from stanchion.domain.steps import Batch, PlannedCall, RoleRef, Step, Verdict
+from stanchion.domain.steps import ApprovalRef, Batch, PlannedCall, RoleRef, Step, Verdict
 
 # Only lost workers and outages are retried here. A call's own failure comes back as a value.
 TAKEOVER = RetryPolicy(initial_interval=timedelta(milliseconds=100), maximum_interval=timedelta(seconds=1))
@@ -20,6 +20,8 @@ TAKEOVER = RetryPolicy(initial_interval=timedelta(milliseconds=100), maximum_int
 _NO_LIMIT = timedelta(days=3650)
 _LOCAL_LIMIT = timedelta(minutes=10)
 _SHORTEST_WAIT_SECONDS = 0.05
+# A short history keeps takeover quick, since the next worker replays it.
+_LONGEST_HISTORY = 1000
 
 
 class Caller:
@@ -31,13 +33,17 @@ class Caller:
         """It carries nothing and grants nothing: it means "read SQL again"."""
         self._wakes += 1
 
-    async def settle(self, activity: str, argument: Step | RoleRef, summary: str, *, quick: bool = False) -> Verdict:
+    async def settle(
+        self, activity: str, argument: object, summary: str, *, quick: bool = False, may_continue_as_new: bool = False
+    ) -> Verdict:
         """Enter the activity until it has something to say other than "not yet" or "not here"."""
         while True:
             wakes = self._wakes
             verdict = await (_enter_locally if quick else _enter)(activity, argument, summary)
             if verdict.next == "wait":
                 await self._pause(wakes, verdict.seconds, summary)
+                if may_continue_as_new and history_is_long():
+                    workflow.continue_as_new(argument)
             elif verdict.next == "elsewhere":
                 quick = False
             else:
@@ -47,6 +53,13 @@ class Caller:
         with suppress(TimeoutError):
             timeout = max(seconds, _SHORTEST_WAIT_SECONDS)
             await workflow.wait_condition(lambda: self._wakes != wakes, timeout=timeout, timeout_summary=summary)
+
+    async def settle_tool(self, step: Step, label: str, *, quick: bool) -> Verdict:
+        verdict = await self.settle(steps.CALL_TOOL, step, label, quick=quick)
+        if verdict.next != "needs_approval":
+            return verdict
+        await run_child(steps.APPROVAL, ApprovalRef(verdict.child_id), verdict.child_id, f"approval of {label}")
+        return await self.settle(steps.CALL_TOOL, replace(step, child_closed=True), f"{label}, once decided")
 
     async def settle_batch(self, batch: Batch) -> None:
         slots = asyncio.Semaphore(batch.slots)
@@ -60,13 +73,17 @@ class Caller:
     async def _settle_call(self, batch: Batch, call: PlannedCall, slots: asyncio.Semaphore) -> Verdict:
         step = Step(batch.scope_id, batch.role_id, call.operation_id, batch.turn, workflow.info().workflow_id)
         if not call.delegates:
-            return await self.settle(steps.CALL_TOOL, step, call.label, quick=call.quick)
+            return await self.settle_tool(step, call.label, quick=call.quick)
         async with slots:
             verdict = await self.settle(steps.CALL_TOOL, step, call.label)
             if verdict.next != "delegate":
                 return verdict
             await run_child(steps.AGENT_RUN, RoleRef(batch.scope_id, verdict.child_id), verdict.child_id, verdict.label)
         return await self.settle(steps.CALL_TOOL, replace(step, child_closed=True), f"result of {verdict.label}")
+
+
+def history_is_long() -> bool:
+    return workflow.info().get_current_history_length() > _LONGEST_HISTORY
 
 
 async def run_child(workflow_type: str, argument: Any, workflow_id: str, summary: str) -> bool:
@@ -87,7 +104,7 @@ async def run_child(workflow_type: str, argument: Any, workflow_id: str, summary
     return True
 
 
-async def _enter(activity: str, argument: Step | RoleRef, summary: str) -> Verdict:
+async def _enter(activity: str, argument: object, summary: str) -> Verdict:
     return await _or_elsewhere(
         lambda: workflow.execute_activity(
             activity,
@@ -101,7 +118,7 @@ async def _enter(activity: str, argument: Step | RoleRef, summary: str) -> Verdi
     )
 
 
-async def _enter_locally(activity: str, argument: Step | RoleRef, summary: str) -> Verdict:
+async def _enter_locally(activity: str, argument: object, summary: str) -> Verdict:
     return await _or_elsewhere(
         lambda: workflow.execute_local_activity(
             activity,

@@ -1,6 +1,7 @@
 """The one path that every call takes.
 
-    claim → validate → before hooks → validate → freeze → attempt → save raw → after hooks → commit effective
+    claim → validate → before hooks → validate → freeze → (approval) → attempt → save raw
+    → after hooks → commit effective
 
 `path` walks it, and each kind of call fills in its own stages.
 """

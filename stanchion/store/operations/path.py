@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 
 from sqlalchemy import select
 
+from stanchion.crash_points import crash_point
 from stanchion.domain.declarations import HookDeclaration, HookPoint
 from stanchion.domain.failure import INTERNAL_ERROR, Failure
 from stanchion.domain.hooks import BadPatch, Call, HookRecord, check_rights, denial
@@ -15,14 +17,33 @@ from stanchion.store.operations import records
 from stanchion.store.operations.compaction import Compaction
 from stanchion.store.operations.delegation import Delegation
 from stanchion.store.operations.kind import Kind
+from stanchion.store.operations.question import Question
 from stanchion.store.operations.records import Stage
 from stanchion.store.operations.tool import ToolCall
 from stanchion.store.operations.turn import Turn, begin_turn
-from stanchion.store.operations.work import Claim, HookAnswer, Interrupted, Job, Outcome, RunHook, Superseded, Work
+from stanchion.store.operations.work import (
+    Claim,
+    HookAnswer,
+    Interrupted,
+    Job,
+    Outcome,
+    RunHook,
+    Superseded,
+    ToolAnswer,
+    Work,
+)
+from stanchion.store.operations.write import Write, record_answer
 from stanchion.store.tables import OperationRow, RoleRow, RunRow
 from stanchion.store.transaction import Tx
 
-_KINDS: dict[str, type[Kind]] = {"model": Turn, "compaction": Compaction, "tool": ToolCall, "delegation": Delegation}
+_KINDS: dict[str, type[Kind]] = {
+    "model": Turn,
+    "compaction": Compaction,
+    "tool": ToolCall,
+    "delegation": Delegation,
+    "write": Write,
+    "question": Question,
+}
 # Until something is sent, a halt cancels the call. After that, its outcome is saved first.
 _UNSENT = {Stage.ADMIT, Stage.PREPARE, Stage.BEFORE_HOOKS, Stage.FREEZE, Stage.ATTEMPT}
 
@@ -35,9 +56,10 @@ def claim(db: Tx, host: Host, step: Step) -> Work | Verdict:
     row = row or begin_turn(db, host, step, run, role)
     if row is None:
         return Verdict("ended")
-    call = _KINDS[row.kind](db, host, step, run, role, row)
+    call = _KINDS[row.variant or row.kind](db, host, step, run, role, row)
     if row.stage == Stage.DONE:
         return call.verdict()
+    crash_point("before_claim", _subject(row))
     if not call.halt and not call.can_run_here():
         return Verdict("elsewhere")
     row.epoch, row.waiter = row.epoch + 1, None
@@ -51,8 +73,13 @@ def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Work | Verdict:
     run, role, row = _load(db, held.step)
     assert row is not None
     if (row.epoch, row.revision) != (held.epoch, held.revision):
-        raise Superseded
-    call = _KINDS[row.kind](db, host, held.step, run, role, row)
+        if row.effect_id is None or not isinstance(outcome, ToolAnswer):
+            raise Superseded
+        # The one exception: a write's answer is a fact, whoever brings it.
+        record_answer(db, row.id, outcome)
+        return Verdict("elsewhere")
+    db.before_commit.append(partial(_last_moment, db, row))
+    call = _KINDS[row.variant or row.kind](db, host, held.step, run, role, row)
     if isinstance(outcome, HookAnswer):
         _take_hook_answer(call, outcome)
     elif isinstance(outcome, Interrupted):
@@ -60,6 +87,15 @@ def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Work | Verdict:
     else:
         call.save(outcome)
     return _advance(call)
+
+
+def _subject(row: OperationRow) -> str:
+    return row.kind if row.position is None else row.name
+
+
+def _last_moment(db: Tx, row: OperationRow) -> None:
+    db.flush()
+    crash_point("in_commit", _subject(row))
 
 
 def give_up(db: Tx, step: Step) -> Verdict:
@@ -98,7 +134,7 @@ def _advance(call: Kind) -> Work | Verdict:
             return pause
         if pause is not None:
             deadline = runs.earliest(call.run.deadline, call.role.deadline)
-            return Work(Claim(call.step, call.run.id, row.epoch, row.revision, deadline), pause)
+            return Work(Claim(call.step, call.run.id, row.epoch, row.revision, deadline, _subject(row)), pause)
         if row.stage == stage:
             row.stage = usual_next
 
@@ -114,6 +150,7 @@ def _commit(call: Kind) -> None:
         call.row.status = "failed" if call.row.error else "succeeded"
     records.finish(call.db, call.run, call.role, call.row)
     call.commit()
+    call.db.after_commit.append(partial(crash_point, "after_commit", _subject(call.row)))
 
 
 def _next_hook(call: Kind, point: HookPoint) -> Job | Verdict | None:

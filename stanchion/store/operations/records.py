@@ -8,12 +8,13 @@ from sqlalchemy import select
 
 from stanchion.domain.budget import Reservation, Spend
 from stanchion.domain.context import EntryKind
+from stanchion.domain.effects import News
 from stanchion.domain.failure import Failure
 from stanchion.domain.messages import Message
 from stanchion.domain.schemas import as_text
 from stanchion.domain.views import OperationSummary
-from stanchion.store import contexts, outbox, streams
-from stanchion.store.tables import OperationRow, RoleRow, RunRow
+from stanchion.store import approvals, contexts, effects, outbox, questions, streams, waits
+from stanchion.store.tables import EffectRow, OperationRow, QuestionRow, RoleRow, RunRow
 from stanchion.store.transaction import Tx
 
 
@@ -61,6 +62,17 @@ def wake_waiters(db: Tx, run: RunRow, *only: Any) -> None:
         outbox.wake(db, workflow_id)
 
 
+def halt(db: Tx, run: RunRow, account: RunRow | RoleRow, cause: Failure) -> None:
+    """Have a run or role wind down: nothing new starts in it, and whatever waits is told."""
+    account.halt = account.halt or cause
+    approvals.review_all(db, run)
+    if account is run:
+        questions.cancel_all(db, run)
+        effects.note_cancel_request(db, run)
+        waits.refresh(db, run)
+    wake_waiters(db, run)
+
+
 def settle_attempt(operation: OperationRow, status: str, **details: Any) -> None:
     if operation.attempts and operation.attempts[-1].status == "running":
         *earlier, last = operation.attempts
@@ -79,6 +91,12 @@ def announce(db: Tx, run: RunRow, operation: OperationRow, event_type: str) -> N
 
 def finish(db: Tx, run: RunRow, role: RoleRow, operation: OperationRow) -> None:
     release(db, run, role, operation)
+    if operation.approval_id:
+        approvals.close(db, approvals.review(db, operation.approval_id), "cancelled")
+    if operation.question_id:
+        questions.close(db, db.get_one(QuestionRow, operation.question_id), "cancelled")
+    if operation.effect_id:
+        effects.learn(db, db.get_one(EffectRow, operation.effect_id), News.LOST)
     operation.stage, operation.finished_at, operation.waiter = Stage.DONE, db.now, None
     announce(db, run, operation, "operation.finished")
 

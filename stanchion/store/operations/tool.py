@@ -8,13 +8,17 @@ from stanchion.domain.context import EntryKind
 from stanchion.domain.declarations import HookPoint, ToolDeclaration
 from stanchion.domain.failure import Failure
 from stanchion.domain.hooks import BadPatch
+from stanchion.domain.releases import Release
 from stanchion.domain.schemas import as_text, parse_json
 from stanchion.domain.steps import Verdict
 from stanchion.domain.text import clip_to_bytes, clip_to_tokens
 from stanchion.store import cards, sources
 from stanchion.store.operations import records
+from stanchion.store.operations.gate import pass_gate
 from stanchion.store.operations.kind import Kind
 from stanchion.store.operations.work import Job, Outcome, RunTool, StoreChange, ToolAnswer
+from stanchion.store.tables import ApprovalRow, OperationRow, RunRow
+from stanchion.store.transaction import Tx
 
 _MATERIAL_TOOLS = (builtin_tools.SEARCH_MATERIAL, builtin_tools.READ_MATERIAL)
 _READERS = (*_MATERIAL_TOOLS, builtin_tools.READ_RESULT)
@@ -46,7 +50,7 @@ class ToolCall(Kind):
             failure = budget.out_of_tickets(spent[-1], "tool_calls")
             # A task still has its last turn, in which to answer with what it has.
             if self.run.kind != "task" or spent[-1] is not self.run:
-                spent[-1].halt = failure
+                records.halt(self.db, self.run, spent[-1], failure)
             return self.fail("failed", failure)
         records.charge(self.run, self.role, Spend(tool_calls=1))
         if self.row.error:
@@ -81,20 +85,15 @@ class ToolCall(Kind):
         self.row.patched = {"value": result}
 
     def attempt(self) -> Job | Verdict | None:
+        verdict = pass_gate(self, self.tool)
+        return verdict if verdict or self.row.error else self.send()
+
+    def send(self) -> Job | Verdict:
         self.begin_attempt()
         self._show_activity(finished=False)
         assert self.row.room_tokens is not None
-        return RunTool(
-            tool=self.tool,
-            arguments=self.arguments,
-            timeout=self.tool.timeout or self.release.agent.timeouts.tool_seconds,
-            operation_id=self.row.id,
-            role_id=self.role.id,
-            run_id=self.run.id,
-            principal=self.run.principal,
-            project=self.run.project,
-            room_tokens=min(self.row.room_tokens, self.host.settings.max_shown_result_bytes // 4),
-        )
+        room = min(self.row.room_tokens, self.host.settings.max_shown_result_bytes // 4)
+        return tool_job(self.db, self.release, self.run, self.row, self.tool, room)
 
     def save(self, outcome: Outcome) -> None:
         if isinstance(outcome, StoreChange):
@@ -142,3 +141,18 @@ class ToolCall(Kind):
 
     def verdict(self) -> Verdict:
         return Verdict("ended" if self.halt else "done")
+
+
+def tool_job(db: Tx, release: Release, run: RunRow, row: OperationRow, tool: ToolDeclaration, room: int) -> RunTool:
+    return RunTool(
+        tool=tool,
+        arguments=row.arguments or {},
+        timeout=tool.timeout or release.agent.timeouts.tool_seconds,
+        operation_id=row.id,
+        role_id=row.role_id,
+        run_id=run.id,
+        principal=run.principal,
+        project=run.project,
+        approved_by=db.get_one(ApprovalRow, row.approval_id).decided_by if row.approval_id else None,
+        room_tokens=room,
+    )

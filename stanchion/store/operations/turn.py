@@ -76,6 +76,11 @@ class Turn(ModelCall):
             self.add_note(note, shared=False)
         self.role.shared_notes_taken = len(self.run.shared_notes)
 
+    def add_note(self, text: str, *, shared: bool) -> None:
+        super().add_note(text, shared=shared)
+        if shared:
+            self._take_shared_notes()
+
     def prepare(self) -> Verdict | None:
         rounds = self.request.get("compactions", 0)
         if rounds and (last := self.db.get_one(OperationRow, f"{self.row.id}.c{rounds}")).finished_at is None:
@@ -127,7 +132,8 @@ class Turn(ModelCall):
         if (size := self.input_tokens()) >= self.window:
             message = (
                 f"The request needs about {size:,} tokens, and the model's window holds {self.window:,}. Nothing more "
-                "can be compacted. Shorten the question or instructions, or set STANCHION_MODEL_WINDOW if it is larger."
+                "can be compacted. Start a new conversation with a shorter question or instructions, or set "
+                "STANCHION_MODEL_WINDOW if it is larger."
             )
             self.fail("failed", Failure(code="context_overflow", message=message))
 
@@ -200,7 +206,7 @@ class Turn(ModelCall):
         return unique
 
     def _room_for_each_result(self, calls: int, context_tokens: int) -> int:
-        room: float = self.window // 4
+        room: float = min(self.window // 4, max(self.window // (2 * calls), 200))
         if self.run.kind == "task":
             assert self.row.usage is not None
             spare = budget.spare_tokens(self.accounts, context_tokens + self.row.usage.output_tokens)
@@ -216,6 +222,11 @@ class Turn(ModelCall):
             role_id=self.role.id,
             seq=streams.next_seq(self.db, self.run.scope_id) - 1,
             kind="delegation" if delegates else "tool",
+            variant="question"
+            if tool is builtin_tools.ASK_USER
+            else "write"
+            if tool and tool.effect == "write"
+            else None,
             name=shorten(call.name, 200),
             turn=self.row.turn,
             position=position,

@@ -27,6 +27,8 @@ class Claim:
     epoch: int
     revision: int
     deadline: datetime | None
+    # The tool's name, or the kind of model call.
+    subject: str
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class RunTool:
     run_id: str
     principal: Principal
     project: str
+    approved_by: str | None
     # How much of a result the model will be shown.
     room_tokens: int
 

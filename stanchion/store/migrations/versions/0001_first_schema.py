@@ -46,6 +46,18 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_idempotency_keys_created_at"), "idempotency_keys", ["created_at"], unique=False)
     op.create_table(
+        "memory",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("value", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("forgotten", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_memory")),
+    )
+    op.create_index(op.f("ix_memory_scope"), "memory", ["scope"], unique=False)
+    op.create_table(
         "outbox",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("workflow_id", sa.Text(), nullable=False),
@@ -247,6 +259,7 @@ def upgrade() -> None:
         sa.Column("basis", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("inbox", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("shared_notes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("memory_read", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("citations", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("limits", sa.JSON(none_as_null=True), nullable=False),
@@ -288,12 +301,81 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_sources_file_id"), "sources", ["file_id"], unique=False)
     op.create_table(
+        "approvals",
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("allow_self", sa.Boolean(), nullable=False),
+        sa.Column("requester", sa.Text(), nullable=False),
+        sa.Column("action", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("memory", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("binding_hash", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("decided_by", sa.Text(), nullable=True),
+        sa.Column("decided_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("used_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("scope_id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("operation_id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("fk_approvals_run_id"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_approvals")),
+        sa.UniqueConstraint("operation_id", name=op.f("uq_approvals_operation_id")),
+    )
+    op.create_index(op.f("ix_approvals_run_id"), "approvals", ["run_id"], unique=False)
+    op.create_index(op.f("ix_approvals_status"), "approvals", ["status"], unique=False)
+    op.create_table(
+        "effects",
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("requester", sa.Text(), nullable=False),
+        sa.Column("tool", sa.Text(), nullable=False),
+        sa.Column("arguments", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("has_lookup", sa.Boolean(), nullable=False),
+        sa.Column("receipt", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("error", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("fresh_write", sa.Boolean(), nullable=False),
+        sa.Column("cancel_requested_after_dispatch", sa.Boolean(), nullable=False),
+        sa.Column("was_in_doubt", sa.Boolean(), nullable=False),
+        sa.Column("resolution", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("lookups", sa.Integer(), nullable=False),
+        sa.Column("lookup_problem", sa.Text(), nullable=True),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("scope_id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("operation_id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("fk_effects_run_id"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_effects")),
+        sa.UniqueConstraint("operation_id", name=op.f("uq_effects_operation_id")),
+    )
+    op.create_index(op.f("ix_effects_run_id"), "effects", ["run_id"], unique=False)
+    op.create_index(op.f("ix_effects_status"), "effects", ["status"], unique=False)
+    op.create_table(
         "operations",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("run_id", sa.Text(), nullable=False),
         sa.Column("role_id", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("variant", sa.Text(), nullable=True),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("turn", sa.Integer(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=True),
@@ -317,6 +399,10 @@ def upgrade() -> None:
         sa.Column("not_before", sa.DateTime(timezone=True), nullable=True),
         sa.Column("waiter", sa.Text(), nullable=True),
         sa.Column("child_role_id", sa.Text(), nullable=True),
+        sa.Column("approval_id", sa.Text(), nullable=True),
+        sa.Column("effect_id", sa.Text(), nullable=True),
+        sa.Column("question_id", sa.Text(), nullable=True),
+        sa.Column("memory_read", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(
@@ -330,6 +416,31 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_operations")),
     )
     op.create_index(op.f("ix_operations_run_id_seq"), "operations", ["run_id", "seq"], unique=False)
+    op.create_table(
+        "questions",
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
+        sa.Column("question", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("answer", sa.Text(), nullable=True),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("scope_id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("operation_id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("fk_questions_run_id"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_questions")),
+        sa.UniqueConstraint("operation_id", name=op.f("uq_questions_operation_id")),
+    )
+    op.create_index(op.f("ix_questions_owner_status"), "questions", ["owner", "status"], unique=False)
+    op.create_index(op.f("ix_questions_run_id"), "questions", ["run_id"], unique=False)
     op.create_table(
         "roles",
         sa.Column("id", sa.Text(), nullable=False),

@@ -1,0 +1,68 @@
+"""Sending a write, and looking one up. Once sent, a write is never cancelled: its answer is the only proof there is."""
+
+import asyncio
+from collections.abc import Coroutine
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from stanchion.activities.app_jobs import AppJobs, timed_out
+from stanchion.activities.guard import through_outages
+from stanchion.domain.errors import NotFound
+from stanchion.domain.steps import EffectRef, Verdict
+from stanchion.runtime import Runtime
+from stanchion.store import effects
+from stanchion.store.operations import write
+from stanchion.store.operations.work import RunTool, ToolAnswer
+
+Result = TypeVar("Result")
+
+# How long a write that has timed out may still bring a receipt.
+_LATE_SECONDS = 3600
+
+
+async def shielded(work: Coroutine[Any, Any, Result]) -> Result:
+    """A brief outage of Temporal cancels healthy activities, so see the work through first."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.wait([task])
+        raise
+
+
+class Writes:
+    def __init__(self, runtime: Runtime, app_jobs: AppJobs) -> None:
+        self._runtime, self._app_jobs = runtime, app_jobs
+        self._overdue: set[asyncio.Task[None]] = set()
+
+    async def send(self, job: RunTool) -> ToolAnswer:
+        call = asyncio.ensure_future(self._app_jobs.run_tool(replace(job, timeout=job.timeout + _LATE_SECONDS)))
+        await asyncio.wait([call], timeout=job.timeout)
+        if call.done():
+            return call.result()
+        overdue = asyncio.create_task(self._record_late(job, call))
+        self._overdue.add(overdue)
+        overdue.add_done_callback(self._overdue.discard)
+        return timed_out(job)
+
+    async def _record_late(self, job: RunTool, call: "asyncio.Future[ToolAnswer]") -> None:
+        answer = await call
+        try:
+            await through_outages(lambda: self._runtime.write(write.record_answer, job.operation_id, answer))
+        except NotFound:
+            return  # It was resolved, and its conversation deleted, in the meantime.
+
+    async def look_up(self, effect: EffectRef) -> Verdict:
+        job = await self._runtime.database.read(write.lookup_job, effect.effect_id, effect.once)
+        if job is None:
+            return Verdict("done")
+        if not self._app_jobs.has_lookup(job):
+            return Verdict("elsewhere")
+        receipt, problem = await self._app_jobs.look_up(job)
+        verdict = await self._runtime.write(effects.record_lookup, effect.effect_id, receipt, problem)
+        return Verdict("done") if effect.once else verdict
+
+    async def aclose(self) -> None:
+        for task in self._overdue:
+            task.cancel()
+        await asyncio.gather(*self._overdue, return_exceptions=True)

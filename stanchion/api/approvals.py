@@ -1,0 +1,85 @@
+"""What waits for a person: approvals, questions, and writes of unknown outcome."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from stanchion.api.caller import Caller, Command, PageWanted, signed_in_router
+from stanchion.domain.approvals import ApprovalStatus
+from stanchion.domain.effects import EffectStatus
+from stanchion.domain.requests import Answer, ApprovalDecision, EffectResolution
+from stanchion.domain.views import ApprovalView, EffectView, Page, QuestionStatus, QuestionView
+from stanchion.store import approvals, effects, questions
+
+router = signed_in_router("Inbox")
+
+_LOOKUP_PATIENCE_SECONDS = 15
+
+
+@router.get("/approvals")
+async def list_approvals(
+    caller: Caller, paging: PageWanted, status: ApprovalStatus | None = None
+) -> Page[ApprovalView]:
+    """Those that the caller may decide, or asked for."""
+    return await caller.read(approvals.list_approvals, status, paging)
+
+
+@router.get("/approvals/{approval_id}")
+async def get_approval(approval_id: str, caller: Caller) -> ApprovalView:
+    """The exact action, and the hash that binds it."""
+    return await caller.read(approvals.get_approval, approval_id)
+
+
+@router.post("/approvals/{approval_id}/decision", response_model=ApprovalView)
+async def decide_approval(approval_id: str, decision: ApprovalDecision, command: Command) -> Any:
+    """Approve or reject the action whose hash was shown. A repeat grants nothing more."""
+    return await command.run(lambda db, principal: approvals.decide(db, principal, approval_id, decision))
+
+
+@router.get("/questions")
+async def list_questions(caller: Caller, paging: PageWanted, status: QuestionStatus = "pending") -> Page[QuestionView]:
+    """What agents have asked the caller."""
+    return await caller.read(questions.list_questions, status, paging)
+
+
+@router.post("/questions/{question_id}/answer", response_model=QuestionView)
+async def answer_question(question_id: str, body: Answer, command: Command) -> Any:
+    """Answer with one of its options, or in other words."""
+    return await command.run(lambda db, principal: questions.answer(db, principal, question_id, body.answer))
+
+
+@router.get("/effects")
+async def list_effects(caller: Caller, paging: PageWanted, status: EffectStatus | None = None) -> Page[EffectView]:
+    """Writes that the caller asked for, or may resolve."""
+    return await caller.read(effects.list_effects, paging, status)
+
+
+@router.get("/runs/{run_id}/effects")
+async def list_run_effects(run_id: str, caller: Caller, paging: PageWanted) -> Page[EffectView]:
+    """Every write that the run dispatched."""
+    return await caller.read(effects.list_effects, paging, run_id=run_id)
+
+
+@router.get("/effects/{effect_id}")
+async def get_effect(effect_id: str, caller: Caller) -> EffectView:
+    """One write, and what is known of it."""
+    return await caller.read(effects.get_effect, effect_id)
+
+
+@router.post("/effects/{effect_id}/reconcile", response_model=EffectView)
+async def reconcile_effect(effect_id: str, caller: Caller, command: Command) -> Any:
+    """Have a worker look the receipt up now. This answers once it has, or after 15 seconds. Nothing is sent again."""
+    asked = EffectView.model_validate(await command.run(lambda db, who: effects.ask_for_lookup(db, who, effect_id)))
+    effect = asked
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LOOKUP_PATIENCE_SECONDS):
+            while effect.awaits_receipt and effect.lookups == asked.lookups:
+                await asyncio.sleep(0.05)
+                effect = await caller.read(effects.get_effect, effect_id)
+    return effect
+
+
+@router.post("/effects/{effect_id}/resolution", response_model=EffectView)
+async def resolve_effect(effect_id: str, resolution: EffectResolution, command: Command) -> Any:
+    """Say, on the record, whether it happened. A receipt that turns up later overrides this."""
+    return await command.run(lambda db, principal: effects.resolve(db, principal, effect_id, resolution))

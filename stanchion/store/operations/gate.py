@@ -1,0 +1,33 @@
+"""The last checks before a call is sent. They share a transaction with its dispatch."""
+
+from stanchion.domain.approvals import MEMORY_CHANGED, not_sent
+from stanchion.domain.declarations import ToolDeclaration
+from stanchion.domain.steps import Verdict
+from stanchion.store import approvals, memory
+from stanchion.store.operations import records
+from stanchion.store.operations.kind import Kind
+
+
+def pass_gate(call: Kind, tool: ToolDeclaration) -> Verdict | None:
+    """Return a verdict to wait on, or None having either failed the call or cleared it."""
+    db, run, row = call.db, call.run, call.row
+    approval = approvals.review(db, row.approval_id) if row.approval_id else None
+    acts_outside = tool.origin != "builtin" and (tool.effect != "read" or tool.approval is not None)
+    if acts_outside and memory.still_valid(db, run.memory_read) is None:
+        records.halt(db, run, run, MEMORY_CHANGED)
+        call.cancel(MEMORY_CHANGED)
+        return None
+    if tool.approval is None:
+        return None
+    if approval is None:
+        approval = approvals.request(db, run, call.role, row, tool.approval)
+        row.approval_id = approval.id
+    elif call.step.child_closed and approval.status == "pending":
+        approvals.close(db, approval, "cancelled")  # Its workflow was terminated, so it would never expire.
+    if approval.status == "pending":
+        return Verdict("needs_approval", child_id=approval.id)
+    if approval.status == "approved":
+        approval.used_at = approval.used_at or db.now
+    else:
+        call.fail("denied", not_sent(approval.status, approval.reason))
+    return None

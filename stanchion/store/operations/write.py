@@ -1,0 +1,67 @@
+"""A call that changes the outside world. It is sent at most once, whatever happens."""
+
+from stanchion.domain.effects import News
+from stanchion.domain.steps import Verdict
+from stanchion.store import definitions, effects
+from stanchion.store.operations import records
+from stanchion.store.operations.tool import ToolCall, tool_job
+from stanchion.store.operations.work import Job, Outcome, RunTool, ToolAnswer
+from stanchion.store.tables import EffectRow, OperationRow, RoleRow, RunRow
+from stanchion.store.transaction import Tx
+
+_NOTHING_CHANGED = ("tool_error", "invalid_arguments")
+
+
+class Write(ToolCall):
+    def can_run_here(self) -> bool:
+        return self.row.effect_id is not None or super().can_run_here()
+
+    def send(self) -> Job | Verdict:
+        self.row.effect_id = effects.dispatch(self.db, self.run, self.row, self.tool).id
+        return super().send()
+
+    def save(self, outcome: Outcome) -> None:
+        """The stage stays in flight, so that `recover` reads the outcome from the effect, whoever put it there."""
+        assert isinstance(outcome, ToolAnswer)
+        record_answer(self.db, self.row.id, outcome)
+
+    def recover(self) -> Verdict | None:
+        effect = self.db.get_one(EffectRow, self.row.effect_id)
+        if self.halt:
+            effects.note_cancel_request(self.db, self.run)
+        effects.learn(self.db, effect, News.LOST)
+        if effect.status != "reconciling":
+            by_a_person = effect.receipt is None and effect.resolution is not None
+            self.save_raw(_confirmation(effect) if by_a_person else effect.receipt, effect.error)
+            return None
+        records.settle_attempt(self.row, "unknown", error=effect.error)
+        if not (halt := self.halt):
+            return self.wait()
+        self.cancel(halt)
+        return None
+
+
+def _confirmation(effect: EffectRow) -> dict[str, str]:
+    assert effect.resolution is not None
+    return {"outcome": effect.resolution.outcome, "resolved_by": effect.resolution.by, "note": effect.resolution.note}
+
+
+def record_answer(db: Tx, operation_id: str, answer: ToolAnswer) -> None:
+    """Record what the call itself came back with, even if that was late, or its claim has since been taken."""
+    effect = effects.find_for(db, operation_id)
+    if answer.failure is None or answer.failure.code == "invalid_result":
+        effects.learn(db, effect, News.RECEIPT_FROM_THE_CALL, receipt=answer.value, error=answer.failure)
+    else:
+        news = News.REFUSED if answer.failure.code in _NOTHING_CHANGED else News.LOST
+        effects.learn(db, effect, news, error=answer.failure)
+
+
+def lookup_job(db: Tx, effect_id: str, on_request: bool) -> RunTool | None:
+    """The call whose receipt is wanted, or None if there is no longer any need."""
+    effect = effects.find(db, effect_id)
+    if not (effect.awaits_receipt if on_request else effects.is_in_doubt(db, effect)):
+        return None
+    operation = db.get_one(OperationRow, effect.operation_id)
+    role = db.get_one(RoleRow, operation.role_id)
+    release = definitions.load_release(db, role.release_id)
+    return tool_job(db, release, db.get_one(RunRow, effect.run_id), operation, release.tools[effect.tool], 0)
