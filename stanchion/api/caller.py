@@ -73,7 +73,9 @@ async def _caller(request: Request) -> _Caller:
 async def _command(request: Request, idempotency_key: Annotated[str | None, Header(max_length=255)] = None) -> _Command:
     principal, key = request.state.principal, None
     if idempotency_key:
-        key = RequestKey(digest([principal.name, request.url.path, idempotency_key]), digest(request.state.json or {}))
+        key = RequestKey(
+            digest([principal.name, request.scope["path"], idempotency_key]), digest(request.state.json or {})
+        )
     return _Command(runtime_of(request), principal, key)
 
 

@@ -1,10 +1,12 @@
 """What happens to a request before its route sees it: who sent it, and whether it is within the limits."""
 
 import json
+import math
+import re
 from collections.abc import AsyncGenerator, Callable, Coroutine
-from typing import Any, NoReturn
+from typing import Any
 
-from fastapi import Request, Response
+from fastapi import Request, Response, params
 from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect
 
@@ -18,6 +20,7 @@ from stanchion.store import tokens
 
 # Room for a multipart form's own headers and boundaries.
 _FORM_OVERHEAD = 64 * 1024
+_JSON_TYPE = re.compile(r"application/([\w.-]+\+)?json")
 
 
 def runtime_of(request: Request) -> Runtime:
@@ -44,9 +47,9 @@ def upload_too_large(settings: Settings) -> TooLarge:
 
 
 class _BoundedRequest(Request):
-    @property
-    def is_form(self) -> bool:
-        return self.headers.get("content-type", "").lower().startswith("multipart/form-data")
+    def __init__(self, original: Request, *, is_form: bool) -> None:
+        super().__init__(original.scope, original.receive)
+        self.is_form = is_form
 
     def _check_size(self, size: int) -> None:
         settings = runtime_of(self).settings
@@ -67,10 +70,15 @@ class _BoundedRequest(Request):
     async def take_in(self) -> None:
         """Read the body now, since FastAPI would report any refusal as a bare 400."""
         self.state.json = None
+        media_type = self.headers.get("content-type", "").partition(";")[0].strip().lower()
         if self.is_form:
+            if media_type != "multipart/form-data":
+                raise Unsupported(
+                    "unsupported_media_type", "Send the file as multipart/form-data, in the field `file`."
+                )
             await self.form(max_files=1)
         elif body := await self.body():
-            if "json" not in self.headers.get("content-type", "").lower():
+            if not _JSON_TYPE.fullmatch(media_type):
                 raise Unsupported("unsupported_media_type", "Send JSON, with `Content-Type: application/json`.")
             self.state.json = _parsed(body, runtime_of(self).settings.max_json_depth)
 
@@ -78,13 +86,16 @@ class _BoundedRequest(Request):
         return self.state.json
 
 
-def _not_a_number(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a JSON number")
+def _finite(text: str) -> float:
+    # 1e999 is well formed, but becomes infinity, which cannot be stored as JSON.
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:20]} is not a finite number")
+    return number
 
 
 def _parsed(body: bytes, max_depth: int) -> Any:
     try:
-        level = [value := json.loads(body, parse_constant=_not_a_number)]
+        level = [value := json.loads(body, parse_constant=_finite, parse_float=_finite)]
         for _ in range(max_depth):
             level = [
                 item
@@ -106,9 +117,10 @@ class SignedInRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        is_form = self.body_field is not None and isinstance(self.body_field.field_info, params.Form)
 
         async def take_in_and_handle(original: Request) -> Response:
-            request = _BoundedRequest(original.scope, original.receive)
+            request = _BoundedRequest(original, is_form=is_form)
             try:
                 request.state.principal = await authenticate(request)
                 if request.method != "GET":

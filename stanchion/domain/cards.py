@@ -143,25 +143,32 @@ def card_body(task: Task) -> str:
     if task.error:
         lines.append(f"Reason: {task.error.message}")
     if task.focus and task.execution_state in ALIVE:
-        lines.append(f"Now: {task.focus}")
+        lines.append(f"Now: {_one_line(task.focus)}")
     for finding in task.current_findings:
         lines += _finding_lines(finding)
     if task.result:
         lines += _result_lines(task.result)
     if not task.current_findings and not (task.result and task.result.conclusion):
         lines.append(_NOTHING_TO_SHOW.get(task.execution_state, "It ended with nothing to show."))
-    lines += [f"Next: {task.next_step}"] if task.next_step else []
+    lines += [f"Next: {_one_line(task.next_step)}"] if task.next_step else []
     return "\n".join([*lines, task.coverage]).strip()
 
 
+def _one_line(text: str) -> str:
+    """With a line of its own, a model's text could pass for a quote that the host cut."""
+    return " ".join(text.split())
+
+
 def _finding_lines(finding: Finding) -> list[str]:
-    lines = [f"- [{finding.kind.replace('_', ' ')}] {finding.text}"]
+    lines = [f"- [{finding.kind.replace('_', ' ')}] {_one_line(finding.text)}"]
+    if finding.impact:
+        lines.append(f"  Impact: {_one_line(finding.impact)}")
     if finding.assumptions:
-        lines.append(f"  Assumes: {finding.assumptions}")
+        lines.append(f"  Assumes: {_one_line(finding.assumptions)}")
     if finding.unsupported:
         lines.append(f"  Not in the quotes: {', '.join(finding.unsupported)}")
     if finding.kind != "material_record":
-        lines += [f"  {quoted(source)}" for source in finding.sources]
+        lines += [f"  {_one_line(quoted(source))}" for source in finding.sources]
     return lines
 
 

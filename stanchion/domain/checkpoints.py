@@ -1,22 +1,24 @@
 """The host's checks on what a model wants to put on a card. A refused candidate changes nothing."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from stanchion.domain.cards import Finding, FindingKind, Phase, Source, Task, quoted
-from stanchion.domain.claims import unsupported_figures, unsupported_status
+from stanchion.domain.claims import unsupported_figures, unsupported_status, without_names
 from stanchion.domain.quotes import cut_quote, find_quote
 from stanchion.domain.record import Record
 from stanchion.domain.schemas import as_text, digest
-from stanchion.domain.sentences import split_statements
 from stanchion.domain.text import shorten
 
 MOST_PUBLISHES = 6
 MOST_FINDINGS_AT_ONCE = 6
 MOST_CANDIDATE_BYTES = 16 * 1024
 _TASK_BYTES, _USUAL_FINDINGS = 64 * 1024, 12
+# In characters. Only a tool's result can be longer than these.
+_LONGEST_QUOTE, _LONGEST_SEARCH = 2000, 20_000
 
 # Gives a citable text as a Source whose quote is all of it, or says why the label cannot be cited.
 Resolve = Callable[[str], Source | str]
@@ -94,8 +96,8 @@ def _check_size(candidate: dict[str, Any]) -> None:
 
 def _check_caps(task: Task, ledger: Ledger, most_findings: int) -> None:
     most_bytes = _TASK_BYTES * max(most_findings, _USUAL_FINDINGS) // _USUAL_FINDINGS
-    # Twice the findings would be out of reach in six publishes, so a raised limit raises this one too.
-    most_publishes = max(MOST_PUBLISHES, most_findings // 2)
+    # Six, unless the limit on findings could not be reached in six.
+    most_publishes = max(MOST_PUBLISHES, math.ceil(most_findings / MOST_FINDINGS_AT_ONCE))
     if ledger.publishes >= most_publishes:
         cap = f"{most_publishes} checkpoints"
     elif len(task.current_findings) > most_findings:
@@ -128,7 +130,8 @@ def _close(findings: list[Finding], name: str, status: str, place: str) -> Findi
 def _add(findings: list[Finding], task: Task, draft: dict[str, Any], resolve: Resolve, place: str) -> None:
     content = _checked_content(draft, resolve, place)
     holder = _current(findings, draft["key"])
-    if holder is not None and all(getattr(findings[holder], name) == value for name, value in content.items()):
+    is_on_card = holder is not None and all(getattr(findings[holder], name) == content[name] for name in content)
+    if is_on_card and _current(findings, draft.get("corrects", "")) in (None, holder):
         return
     if holder is not None and holder >= len(task.findings):
         raise Refusal("duplicate_key", f"{place}.key: it is used twice in this checkpoint. Give each finding its own.")
@@ -161,52 +164,41 @@ def _checked_content(draft: dict[str, Any], resolve: Resolve, place: str) -> dic
         raise Refusal("invalid_arguments", f"{place}.text: it is empty. Say what you found.")
     words = {name: draft.get(name, "") for name in ("text", "impact", "assumptions")}
     quotes = [source.quote for source in sources]
-    for name in ("text", "impact"):
-        if word := unsupported_status(words[name], quotes):
+    claims = {name: without_names(words[name], sources) for name in ("text", "impact")}
+    for name, claim in claims.items():
+        if word := unsupported_status(claim, quotes):
             raise Refusal(
                 "unsupported_status",
                 f"{place}.{name}: it says {word!r}, and no cited quote does. Use the source's own wording, "
                 "or cite the passage that says so.",
             )
-    claimed = without_names(f"{words['text']}\n{words['impact']}", sources)
-    unsupported = unsupported_figures(claimed, quotes)
+    unsupported = unsupported_figures("\n".join(claims.values()), quotes)
     if unsupported and kind == "analysis":
         kind = "provisional"
     return {"kind": kind, **words, "unsupported": unsupported, "sources": sources}
-
-
-def without_names(text: str, sources: list[Source]) -> str:
-    """The digits in `budget-2027.xlsx` or `page 3` name a place, and claim nothing."""
-    names = {name for source in sources for name in (source.file_name, source.location) if any(map(str.isalpha, name))}
-    for name in sorted(names, key=len, reverse=True):
-        text = text.replace(name, " ")
-    return text
 
 
 def _quote(cited: dict[str, str], about: str, resolve: Resolve, place: str) -> Source:
     whole = resolve(cited["passage"])
     if isinstance(whole, str):
         raise Refusal("unknown_passage", f"{place}.passage: {whole}")
-    quote = find_quote(whole.quote, cited["quote"]) if cited.get("quote") else cut_quote(whole.quote, about)
+    supplied = cited.get("quote", "").strip()
+    text = _part_to_search(whole.quote, supplied)
+    quote = find_quote(text, supplied) if supplied else cut_quote(text, about)
     if not quote:
         raise Refusal(
             "quote_mismatch",
             f"{place}.quote: it is not one unbroken stretch of {whole.label}. Leave it out, and the host will cut it.",
         )
-    if _hides_a_qualifier(quote, whole.quote):
-        quote = _statements_around(quote, whole.quote)
+    if len(quote) > _LONGEST_QUOTE:
+        message = f"{place}.quote: {whole.label} is too long to show. Give a short, exact stretch of it as the quote."
+        raise Refusal("quote_too_long", message)
     return whole.model_copy(update={"quote": quote})
 
 
-def _hides_a_qualifier(quote: str, passage: str) -> bool:
-    """The word "approved", cut out of "not yet approved", would bear out the opposite of what the source says."""
-    return unsupported_status(quote, [_statements_around(quote, passage)]) is not None
-
-
-def _statements_around(quote: str, passage: str) -> str:
-    start, position, around = passage.find(quote), 0, []
-    for statement in split_statements(passage):
-        if position < start + len(quote) and start < position + len(statement):
-            around.append(statement)
-        position += len(statement)
-    return "".join(around).strip()
+def _part_to_search(text: str, supplied: str) -> str:
+    """Matching runs under the conversation's lock, so megabytes are first narrowed by an exact search."""
+    if len(text) <= _LONGEST_SEARCH:
+        return text
+    start = max(0, text.find(supplied) - _LONGEST_SEARCH // 2)
+    return text[start : start + _LONGEST_SEARCH]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterator, Sequence
 
+from stanchion.domain.cards import Source
 from stanchion.domain.figures import find_figures, held_by, is_prose
 from stanchion.domain.material import LABEL
 
@@ -58,6 +59,17 @@ def without_pointers(text: str) -> str:
     return _POINTER.sub(lambda match: "§" * len(match[0]), text)
 
 
+def without_names(text: str, sources: Sequence[Source]) -> str:
+    """`budget-2027.xlsx` or `Phase 2` names a place, and claims nothing. A heading such as `May` is also a word."""
+    names = {source.file_name for source in sources if source.file_id}
+    names |= {
+        each.location for each in sources if re.search(r"\d", each.location) and re.search(r"[^\W\d]", each.location)
+    }
+    for name in sorted(names, key=len, reverse=True):
+        text = re.sub(rf"(?<!\w){re.escape(name)}(?![\w%]|[.,]\d)", "§", text, flags=re.ASCII)
+    return text
+
+
 def unsupported_figures(text: str, quotes: Sequence[str]) -> list[str]:
     """The figures and dates of `text` that no quote holds, as written, in order and once each."""
     held = set[Hashable]().union(*map(held_by, quotes))
@@ -71,14 +83,14 @@ def unsupported_figures(text: str, quotes: Sequence[str]) -> list[str]:
 
 def unsupported_status(text: str, quotes: Sequence[str]) -> str | None:
     """The words by which `text` calls something approved, decided or signed off when no quote does."""
-    stated = {match.lastgroup for quote in quotes for match in _statuses(quote)}
-    for match in _statuses(text):
+    stated = {match.lastgroup for quote in quotes for match in stated_statuses(quote)}
+    for match in stated_statuses(text):
         if match.lastgroup in _SUPPORTED_BY and stated.isdisjoint(_SUPPORTED_BY[match.lastgroup]):
             return match[0]
     return None
 
 
-def _statuses(text: str) -> Iterator[re.Match[str]]:
+def stated_statuses(text: str) -> Iterator[re.Match[str]]:
     """Status words that are stated as fact: not denied, asked, planned or made a condition."""
     for match in _STATUS.finditer(text):
         clause = _CLAUSE_BREAK.split(text[max(match.start() - _REACH, 0) : match.start()])[-1]

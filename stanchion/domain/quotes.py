@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Hashable
+from itertools import accumulate
 from typing import NamedTuple
 
+from stanchion.domain.claims import stated_statuses
 from stanchion.domain.figures import find_figures, held_by
 from stanchion.domain.search import terms
 from stanchion.domain.sentences import split_statements
@@ -43,13 +46,28 @@ def _tokenise(text: str) -> _Tokens:
 
 
 def find_quote(passage: str, quote: str) -> str | None:
-    """The unbroken stretch of `passage` that equals `quote` in all but whitespace and typography."""
+    """The unbroken stretch of `passage` that equals `quote` in all but whitespace and typography.
+
+    A stretch that would read as a decision where the passage states none comes with its whole sentence.
+    """
     source, wanted = _tokenise(passage), _tokenise(quote)
     offset = source.joined.find(wanted.joined)
     if offset < 0 or not wanted.spans:
         return None
     first = source.joined.count("\0", 0, offset)
-    return passage[source.spans[first][0] : source.spans[first + len(wanted.spans) - 1][1]]
+    start, end = source.spans[first][0], source.spans[first + len(wanted.spans) - 1][1]
+    return _statements_around(passage, start, end) if _hides_a_qualifier(passage, start, end) else passage[start:end]
+
+
+def _hides_a_qualifier(passage: str, start: int, end: int) -> bool:
+    """The word "approved", cut out of "not yet approved", would bear out the opposite of what the source says."""
+    stated = {position for match in stated_statuses(passage) for position in range(*match.span())}
+    return any(start + match.start() not in stated for match in stated_statuses(passage[start:end]))
+
+
+def _statements_around(passage: str, start: int, end: int) -> str:
+    edges = [0, *accumulate(map(len, split_statements(passage)))]
+    return passage[edges[bisect_right(edges, start) - 1] : edges[bisect_left(edges, end)]].strip()
 
 
 def cut_quote(passage: str, about: str) -> str:

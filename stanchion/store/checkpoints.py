@@ -1,5 +1,6 @@
 """Publishing a checkpoint to a task's card."""
 
+from functools import cache
 from typing import Any
 
 from sqlalchemy import select
@@ -9,6 +10,7 @@ from stanchion.domain.cards import Finding, Source
 from stanchion.domain.failure import Failure
 from stanchion.domain.material import Label
 from stanchion.domain.schemas import as_text, digest
+from stanchion.domain.text import storable_json
 from stanchion.store import cards, definitions, messages, runs, sources
 from stanchion.store.tables import OperationRow, RoleRow, RunRow
 from stanchion.store.transaction import Tx
@@ -17,15 +19,19 @@ _SHOWN_FIELDS = ("findings", "focus", "remaining", "next_step", "phase")
 
 
 def publish_checkpoint(db: Tx, run: RunRow, role: RoleRow, candidate: dict[str, Any]) -> dict[str, Any] | Failure:
+    if not run.is_open:
+        return Failure(code="task_ended", message="The task has ended, so its card no longer changes.")
     if late := runs.reason_to_halt(db, run, role):
         return late
     card, material = cards.card_of(db, run), sources.material_of(db, run)
 
+    @cache
     def resolve(label: str) -> Source | str:
         result = None if Label.parse(label) else _cite_result(db, run, role, label)
         return result or sources.cite_passage(db, run, material, label)
 
     most_findings = definitions.load_release(db, run.release_id).agent.limits.findings
+    candidate = storable_json(candidate)
     try:
         publication = checkpoints.publish(card.task, card.ledger, candidate, resolve, most_findings, db.now)
     except checkpoints.Refusal as refusal:
