@@ -1,0 +1,74 @@
+import pytest
+from sqlalchemy import select
+
+from stanchion.domain.access import Principal
+from stanchion.domain.errors import Conflict, NotFound
+from stanchion.domain.passages import Passage
+from stanchion.domain.views import Events
+from stanchion.store import blobs, files, idempotency, tokens
+from stanchion.store.pages import Paging
+from stanchion.store.tables import BlobPartRow, PassagePageRow, TokenRow
+
+ANA = Principal("ana")
+CONTENT = bytes(range(256)) * 5000
+PASSAGES = [Passage(index, f"Text {index}", "") for index in range(1, 401)]
+
+
+def stored(write, blob_id):
+    for step in blobs.blob_writes(blob_id, CONTENT, PASSAGES):
+        write(step)
+    return files.Upload("a.txt", blob_id, "sha256:a", len(CONTENT), len(PASSAGES), 1, [])
+
+
+def blobs_left(db):
+    return {*db.scalars(select(BlobPartRow.blob_id)), *db.scalars(select(PassagePageRow.blob_id))}
+
+
+def test_an_abandoned_blob_is_invisible_and_collected_after_an_hour(write, clock):
+    abandoned, file = stored(write, "abandoned"), write(files.create_file, ANA, stored(write, "claimed"))
+    clock.advance(minutes=59)
+    stored(write, "recent")
+    assert write(files.list_files, ANA, Paging()).items == [file]
+
+    clock.advance(minutes=2)
+    write(blobs.collect_abandoned_blobs)
+
+    assert write(blobs_left) == {"claimed", "recent"}
+    with pytest.raises(Conflict, match="Send the file again"):
+        write(files.create_file, ANA, abandoned)
+    assert write(files.list_files, ANA, Paging()).items == [file]
+    assert write(files.file_content, ANA, file.id) == ("a.txt", CONTENT)
+    write(files.delete_file, ANA, file.id)
+    assert write(blobs_left) == {"recent"}
+
+
+def test_passages_are_read_in_order_from_any_place(write):
+    stored(write, "blob")
+
+    for first in (1, 100, 101, 400, 401):
+        assert write(lambda db, first: list(blobs.passages_from(db, "blob", first)), first) == PASSAGES[first - 1 :]
+
+
+def test_an_idempotency_key_is_kept_for_a_week(write, clock):
+    key, ran = idempotency.RequestKey("key", "body"), []
+
+    for hours in (0, 7 * 24 - 1, 2):
+        clock.advance(hours=hours)
+        write(idempotency.forget_old_keys)
+        write(idempotency.run_once, key, lambda db: ran.append(db.now.day) or Events(events=[]))
+
+    assert ran == [1, 8]
+
+
+def test_a_token_is_stored_only_as_a_hash_and_its_name_is_free_once_revoked(write):
+    secret = write(tokens.create_token, "ana", ["reviewer"])
+
+    assert write(tokens.principal_of, secret) == Principal("ana", ["reviewer"], ["default"])
+    assert secret[4:] not in str(write(lambda db: db.execute(select(TokenRow.__table__)).all()))
+    with pytest.raises(Conflict, match="Revoke it first"):
+        write(tokens.create_token, "ana")
+    write(tokens.revoke_token, "ana")
+    with pytest.raises(NotFound, match="token list"):
+        write(tokens.revoke_token, "ana")
+    assert write(tokens.create_token, "ana") != secret
+    assert write(tokens.principal_of, secret) is None
