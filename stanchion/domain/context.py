@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any
 
 from stanchion.domain.messages import Message
@@ -12,6 +13,7 @@ from stanchion.domain.text import estimate_tokens
 Key = tuple[int, int]
 
 SYSTEM_SLOT, BRIEFING_SLOT, QUESTION_SLOT, FIRST_FREE_SLOT = range(4)
+_FRONT: Key = (-1, -1)
 
 
 class EntryKind(StrEnum):
@@ -54,6 +56,9 @@ class Item:
     # Where it stands. A summary stands where the last item that it replaced stood.
     order: Key
 
+    def is_summarised_by(self, through: Key) -> bool:
+        return self.order <= through and self.kind not in NEVER_COMPACTED
+
 
 def message_tokens(message: Message) -> int:
     calls = sum(estimate_tokens(call.name + call.arguments) + 8 for call in message.tool_calls)
@@ -66,6 +71,8 @@ class Context:
     last: Key = (-1, -1)
     tokens: int = 0
     call_ids: frozenset[str] = frozenset()
+    # As they were first written, so that a note is still known after a hook has edited it.
+    notes: frozenset[str] = frozenset()
     has_cut_result: bool = False
 
     @property
@@ -73,54 +80,45 @@ class Context:
         return [item.message for item in self.items]
 
     def extended(self, entries: Iterable[Entry]) -> "Context":
-        items, last, call_ids, has_cut = list(self.items), self.last, self.call_ids, self.has_cut_result
+        items = {item.key: item for item in self.items}
+        last, call_ids, notes, has_cut = self.last, set(self.call_ids), set(self.notes), self.has_cut_result
         for entry in entries:
             last = entry.key
             if entry.kind is EntryKind.EDIT:
                 _edit(items, entry.body)
             elif entry.kind is EntryKind.SUMMARY:
                 items = _summarised(items, entry)
-            else:
-                item = _item(entry, Message(**entry.body), entry.key)
-                _add(items, item)
+            # A hook that adds its note before every call must not fill the window with it.
+            elif entry.kind is not EntryKind.NOTE or entry.body["content"] not in notes:
+                message = Message(**entry.body)
+                items[entry.key] = _item(entry, message, _FRONT if entry.kind is EntryKind.SYSTEM else entry.key)
+                call_ids.update(call.id for call in message.tool_calls)
                 has_cut = has_cut or entry.kind is EntryKind.CUT_RESULT
-                if item.message.tool_calls:
-                    call_ids = call_ids | {call.id for call in item.message.tool_calls}
-        return Context(tuple(items), last, sum(item.tokens for item in items), call_ids, has_cut)
+                if entry.kind is EntryKind.NOTE:
+                    notes.add(message.content)
+        ordered = tuple(sorted(items.values(), key=attrgetter("order")))
+        tokens = sum(item.tokens for item in ordered)
+        return Context(ordered, last, tokens, frozenset(call_ids), frozenset(notes), has_cut)
 
 
 def _item(entry: Entry, message: Message, order: Key) -> Item:
     return Item(entry.key, entry.kind, message, message_tokens(message), order)
 
 
-def _add(items: list[Item], item: Item) -> None:
-    if item.kind is EntryKind.SYSTEM:
-        items.insert(0, replace(item, order=(-1, -1)))
-    # A hook that adds its note before every call must not fill the window with it.
-    elif item.kind is not EntryKind.NOTE or not any(
-        other.kind is EntryKind.NOTE and other.message == item.message for other in items
-    ):
-        items.append(item)
-
-
-def _edit(items: list[Item], edit: dict[str, Any]) -> None:
-    target = tuple(edit["target"])
-    for position in reversed(range(len(items))):
-        item = items[position]
-        if item.key != target:
-            continue
-        if "content" in edit:
-            message = item.message.model_copy(update={"content": edit["content"]})
-        else:
-            calls = list(item.message.tool_calls)
-            calls[edit["position"]] = calls[edit["position"]].model_copy(update={"arguments": edit["arguments"]})
-            message = item.message.model_copy(update={"tool_calls": calls})
-        items[position] = replace(item, message=message, tokens=message_tokens(message))
+def _edit(items: dict[Key, Item], edit: dict[str, Any]) -> None:
+    # Edits last longer in history than most of what they change.
+    if (item := items.get(tuple(edit["target"]))) is None:
         return
+    if "content" in edit:
+        message = item.message.model_copy(update={"content": edit["content"]})
+    else:
+        calls = list(item.message.tool_calls)
+        calls[edit["position"]] = calls[edit["position"]].model_copy(update={"arguments": edit["arguments"]})
+        message = item.message.model_copy(update={"tool_calls": calls})
+    items[item.key] = replace(item, message=message, tokens=message_tokens(message))
 
 
-def _summarised(items: list[Item], entry: Entry) -> list[Item]:
+def _summarised(items: dict[Key, Item], entry: Entry) -> dict[Key, Item]:
     through: Key = tuple(entry.body["through"])
-    kept = [item for item in items if item.order <= through and item.kind in NEVER_COMPACTED]
-    summary = _item(entry, Message(role="user", content=entry.body["content"]), through)
-    return [*kept, summary, *(item for item in items if item.order > through)]
+    kept = {key: item for key, item in items.items() if not item.is_summarised_by(through)}
+    return {**kept, entry.key: _item(entry, Message(role="user", content=entry.body["content"]), through)}

@@ -77,6 +77,8 @@ def check_rights(point: HookPoint, patch: dict[str, Any]) -> None:
         raise BadPatch("Patch(arguments=...) takes a dict.")
     if not isinstance(patch.get("context", ""), str):
         raise BadPatch("Patch(context=...) takes a string.")
+    if "shared" in patch and not (patch["shared"] is True and "context" in patch):
+        raise BadPatch("Only a note can be shared: write Patch(context=..., shared=True).")
 
 
 def denial(hook: HookDeclaration, record: HookRecord) -> str | None:

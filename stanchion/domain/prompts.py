@@ -24,6 +24,10 @@ _TASK_ANSWER = (
     "then a line starting with 'Gap: ' for anything you could not check."
 )
 _PLANNER = "You are the planner. Keep your plan with update_plan, and give the final answer yourself."
+_SUMMARISER = (
+    "You summarise part of an agent's work, so that it can go on without the original. Keep every fact, figure, id, "
+    "passage label, decision and open problem that it may need. Say what was done and what failed. Add nothing."
+)
 
 LAST_TURN = "This is your last turn, and tools are no longer available. Give your final answer now."
 EMPTY_REPLY = "Your reply was empty. Call a tool, or give your answer."
@@ -82,6 +86,15 @@ def invalid_output(faults: str) -> str:
 
 def run_status(status: str, error: Failure | None) -> str:
     return f"(This run gave no answer. It ended as {status}{f': {error.code}' if error else ''}.)"
+
+
+def summariser(most_tokens: int, instructions: str) -> str:
+    # A model that is not told the cap writes past it, and what is cut off is the latest work.
+    return f"{_SUMMARISER} Use at most {most_tokens // 2} words.\n\n{instructions}".strip()
+
+
+def work_to_summarise(task: str, transcript: str) -> str:
+    return f"# Summarise\n\nThe task: {task}\n\nThe work so far:\n\n{transcript}"
 
 
 def summary(text: str) -> str:

@@ -1,15 +1,12 @@
 """Summarising the older part of a context, by the role's own model."""
 
 from stanchion.domain import prompts
-from stanchion.domain.compaction import SUMMARY_SHARE, compaction_messages
+from stanchion.domain.compaction import compaction_messages, summary_failure, summary_tokens
 from stanchion.domain.context import EntryKind, message_tokens
-from stanchion.domain.failure import Failure
 from stanchion.domain.messages import Message, Reply
 from stanchion.domain.steps import Verdict
 from stanchion.store.operations import records
 from stanchion.store.operations.model import ModelCall
-
-_LONGEST_SUMMARY_TOKENS = 4000
 
 
 class Compaction(ModelCall):
@@ -26,13 +23,13 @@ class Compaction(ModelCall):
         self.amend(rewritten={**self.request.get("rewritten", {}), **{str(at): text for at, text in contents.items()}})
 
     def admit(self) -> None:
-        self.amend(max_output_tokens=min(int(self.window * SUMMARY_SHARE), _LONGEST_SUMMARY_TOKENS))
+        self.amend(max_output_tokens=summary_tokens(self.window))
 
     def save_reply(self, reply: Reply) -> None:
-        if reply.message.content.strip():
+        if (failure := summary_failure(reply.message.content, self.window)) is None:
             return super().save_reply(reply)
-        records.settle_attempt(self.row, "failed")
-        return self.fail("failed", Failure(code="model_error", message="The model gave no summary."))
+        records.settle_attempt(self.row, "failed", error=failure)
+        return self.fail("failed", failure)
 
     def commit(self) -> None:
         if self.row.error is None:

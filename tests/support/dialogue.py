@@ -1,0 +1,56 @@
+"""One person's conversation with an agent on a test stack, and the record of its latest run."""
+
+import json
+
+from stanchion.testing import Stack
+
+
+class Dialogue:
+    def __init__(self, stack: Stack, agent="agent"):
+        self.stack, self.model, self.client = stack, stack.model, stack.client("ana")
+        self.id = self.client.create_conversation(agent)["id"]
+
+    def send(self, text="Go."):
+        self.run_id = self.client.send_message(self.id, text)["run_id"]
+
+    def finish(self):
+        run = self.client.get_run(self.run_id, wait=60)
+        assert run["finished_at"], run
+        return run
+
+    def ask(self, text="Go."):
+        self.send(text)
+        return self.finish()
+
+    def operations(self, kind=None):
+        operations = self.client.list_operations(self.run_id, limit=200)["items"]
+        return [each for each in operations if kind in (None, each["kind"])]
+
+    def entries(self):
+        """All that entered the root's context."""
+        root = self.client.list_roles(self.run_id)["items"][0]
+        return self.client._get("runs", self.run_id, "roles", root["id"], "context", limit=200)["items"]
+
+    def events(self, event_type):
+        events = self.client.list_run_events(self.run_id, limit=500)["events"]
+        return [event["data"][event_type.partition(".")[0]] for event in events if event["type"] == event_type]
+
+
+def error_in(result):
+    return json.loads(result)["error"]
+
+
+def hook_outcomes(operation):
+    return [(record["hook"], record["outcome"]) for record in operation["hooks"]]
+
+
+def assert_calls_are_answered(messages):
+    """As providers demand: a reply's calls are followed at once by their results, and no result stands alone."""
+    owed = []
+    for message in messages:
+        if message["role"] == "tool":
+            assert owed and message["tool_call_id"] == owed.pop(0)
+        else:
+            assert not owed
+            owed = [each["id"] for each in message.get("tool_calls") or []]
+    assert not owed
