@@ -1,12 +1,16 @@
 """What a team writes: its tools, hooks and agents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
+from stanchion.domain.access import Principal
 from stanchion.domain.agents import REVIEWER, Agent
 from stanchion.domain.approvals import Approval
 from stanchion.domain.declarations import EffectKind, HookPoint
 from stanchion.tools.context import ToolContext
+from stanchion.tools.mcp.server import McpServer
 from stanchion.tools.registry import Registry
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -66,6 +70,44 @@ class App:
             return function
 
         return register
+
+    def mcp(
+        self,
+        name: str,
+        *,
+        command: Sequence[str] | None = None,
+        url: str | None = None,
+        env: Mapping[str, str] | None = None,
+        headers: Mapping[str, str] | None = None,
+        credentials: Callable[[Principal], Any] | None = None,
+        effect: EffectKind | None = None,
+        approval: Approval | None = None,
+        timeout: float | None = None,
+        tools: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        """Offer an MCP server's tools, as `NAME__TOOL`, to the agents that list it in `mcp_servers`.
+
+        `effect`, `approval` and `timeout` hold for all its tools. `tools` sets them, or a `lookup`, for single ones.
+        `credentials` gives a user's own headers, or for a command, environment variables.
+        """
+        server = McpServer(
+            name=name,
+            command=command,
+            url=url,
+            env=env or {},
+            headers=headers or {},
+            credentials=credentials,
+            policy={"effect": effect, "approval": approval, "timeout": timeout},
+            tools=tools or {},
+        )
+        self._registry.add_server(server)
+
+    def skills(self, folder: str | PathLike[str]) -> None:
+        """Offer the skill in this folder, or those in its subfolders, to the agents that list them in `skills`."""
+        from stanchion.tools.skills import load_skills
+
+        for skill in load_skills(Path(folder)):
+            self._registry.add_skill(skill)
 
     def add(self, definition: Agent) -> None:
         if not isinstance(definition, Agent):

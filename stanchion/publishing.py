@@ -14,7 +14,7 @@ from stanchion.domain.views import ReleaseView
 from stanchion.providers.catalog import Models
 from stanchion.runtime import Runtime
 from stanchion.settings import Settings
-from stanchion.store import definitions, endings
+from stanchion.store import definitions, endings, skills
 from stanchion.store.database import Database
 from stanchion.store.definitions import AGENT
 from stanchion.store.transaction import Tx
@@ -38,6 +38,8 @@ async def publish_app(app: App, settings: Settings, database: Database) -> list[
     agents = [REVIEWER_AGENT, *registry_of(app).agents.values()]
 
     def publish(db: Tx) -> list[Published]:
+        for skill in registry_of(app).skills.values():
+            skills.save_skill(db, skill)
         offer = _offer(db, app, settings, also=[agent.name for agent in agents])
         releases = sorted(_compile_all(agents, offer), key=lambda release: release.agent.name)
         return [
@@ -53,6 +55,8 @@ def _offer(db: Tx, app: App, settings: Settings, also: list[str]) -> Offer:
     return Offer(
         tools={name: tool.declaration for name, tool in registry.tools.items()},
         hooks={name: hook.declaration for name, hook in registry.hooks.items()},
+        servers={name: server.declaration for name, server in registry.servers.items()},
+        skills=skills.skill_pins(db),
         agents=definitions.published_names(db, AGENT).union(also),
         check_model=Models(settings).check,
         max_run_seconds=settings.max_run_seconds,

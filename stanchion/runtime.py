@@ -14,6 +14,7 @@ from stanchion.settings import Settings
 from stanchion.store.contexts import ContextCache
 from stanchion.store.database import Database
 from stanchion.store.transaction import Tx
+from stanchion.tools.workspace.folders import Workspaces
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -27,6 +28,7 @@ class Runtime:
         self.registry = registry_of(app)
         self.models = Models(settings)
         self.contexts = ContextCache()
+        self.workspaces = Workspaces(settings)
         self.courier = Courier(database, temporal, settings.task_queue)
 
     async def write(
@@ -44,8 +46,13 @@ class Runtime:
         return self.models.cost(model, usage)
 
     def holds_tool(self, tool: ToolDeclaration) -> bool:
+        if tool.server is not None:
+            return self.holds_server(tool.server)
         held = self.registry.tools.get(tool.name)
         return held is not None and held.declaration.parameters == tool.parameters
+
+    def holds_server(self, name: str) -> bool:
+        return name in self.registry.servers
 
     def hook_version(self, hook: HookDeclaration) -> str | None:
         held = self.registry.hooks.get(hook.name)

@@ -17,6 +17,7 @@ class Settings(BaseSettings):
     model_window: PositiveInt | None = None
     task_queue: str = "stanchion"
     temporal_bin: str | None = None
+    workspaces: Path | None = None
     drain_seconds: NonNegativeFloat = 10
     url: str | None = None
     token: str | None = None
@@ -24,6 +25,8 @@ class Settings(BaseSettings):
     # An alias is read without the prefix, so these are the provider's usual variables. A URL may hold a password.
     openai_base_url: str | None = Field(default=None, validation_alias="openai_base_url", repr=False)
     openai_api_key: SecretStr | None = Field(default=None, validation_alias="openai_api_key")
+    anthropic_base_url: str | None = Field(default=None, validation_alias="anthropic_base_url", repr=False)
+    anthropic_api_key: SecretStr | None = Field(default=None, validation_alias="anthropic_api_key")
 
     max_upload_bytes: PositiveInt = 50 * _MB
     max_unpacked_bytes: PositiveInt = 500 * _MB

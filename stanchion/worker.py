@@ -42,7 +42,7 @@ async def running_worker(runtime: Runtime) -> AsyncIterator[None]:
         partial(runtime.write, idempotency.forget_old_keys): 600,
     }
     async with running_user_code(_lifespan(runtime)) as code:
-        app_jobs = AppJobs(runtime.registry, code)
+        app_jobs = AppJobs(runtime.registry, code, runtime.workspaces)
         writes = Writes(runtime, app_jobs)
         activities = Activities(runtime, app_jobs, writes, watcher)
         tasks = [asyncio.create_task(_repeat(chore, seconds)) for chore, seconds in chores.items()]
@@ -54,6 +54,7 @@ async def running_worker(runtime: Runtime) -> AsyncIterator[None]:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             await writes.aclose()
+            await app_jobs.aclose()
             await runtime.models.aclose()
 
 

@@ -18,7 +18,7 @@ def _no_outside_settings():
     """A developer's own settings must not send the tests to a real database, cluster or model."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("STANCHION_", "TEMPORAL_", "OPENAI_")) and name != "STANCHION_TEMPORAL_BIN":
+            if name.startswith(("STANCHION_", "TEMPORAL_", "OPENAI_", "ANTHROPIC_")) and name != "STANCHION_TEMPORAL_BIN":
                 patch.delenv(name)
         patch.setenv("TEMPORAL_CONFIG_FILE", os.devnull)
         yield

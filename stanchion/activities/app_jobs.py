@@ -3,7 +3,7 @@
 import asyncio
 from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -12,20 +12,42 @@ from stanchion.domain.failure import Failure
 from stanchion.domain.faults import validation_faults
 from stanchion.domain.hooks import UNCHANGED, Deny, Patch
 from stanchion.domain.text import shorten, storable
-from stanchion.store.operations.work import HookAnswer, RunHook, RunTool, ToolAnswer
+from stanchion.store.operations.work import HookAnswer, ListTools, RunHook, RunTool, ToolAnswer, ToolLists
 from stanchion.tools.context import ToolContext, ToolError
 from stanchion.tools.functions import as_json
 from stanchion.tools.registry import Registry
 from stanchion.tools.user_code import UserCode, UserCodeError
+from stanchion.tools.workspace.folders import Workspaces
+
+if TYPE_CHECKING:
+    from stanchion.tools.mcp.clients import McpClients
 
 _LONGEST_MESSAGE = 4000
 
 
 class AppJobs:
-    def __init__(self, registry: Registry, code: UserCode) -> None:
-        self._registry, self._code = registry, code
+    def __init__(self, registry: Registry, code: UserCode, workspaces: Workspaces) -> None:
+        self._registry, self._code, self._workspaces = registry, code, workspaces
+        self._servers = _connect(registry, code)
+
+    async def aclose(self) -> None:
+        if self._servers is not None:
+            await self._servers.aclose()
+
+    async def list_tools(self, job: ListTools) -> ToolLists:
+        assert self._servers is not None
+        lists = await asyncio.gather(*(self._servers.list_tools(server, job.principal) for server in job.servers))
+        by_server = {}
+        for server, tools in zip(job.servers, lists, strict=True):
+            if isinstance(tools, Failure):
+                return ToolLists(tools)
+            by_server[server.name] = tools
+        return ToolLists(by_server)
 
     async def run_tool(self, job: RunTool) -> ToolAnswer:
+        if job.tool.origin == "mcp":
+            assert self._servers is not None
+            return await self._servers.call(job)
         try:
             call = self._registry.tools[job.tool.name].bound(self._context(job))
         except ValidationError as error:
@@ -48,13 +70,15 @@ class AppJobs:
             return _failed("invalid_result", f"The tool ran, but its {type(result).__name__} is not JSON.{doubt}")
 
     def has_lookup(self, job: RunTool) -> bool:
-        return job.tool.name in self._registry.lookups
+        return self._registry.lookup_of(job.tool) is not None
 
     async def look_up(self, job: RunTool) -> tuple[dict[str, Any] | None, str | None]:
         """The receipt if there is one, and what went wrong with the look-up if anything did."""
+        lookup = self._registry.lookup_of(job.tool)
+        assert lookup is not None
         try:
             async with asyncio.timeout(job.timeout):
-                found = await self._code.call(partial(self._registry.lookups[job.tool.name], self._context(job)))
+                found = await self._code.call(partial(lookup, self._context(job)))
             receipt = as_json(found)
         except TimeoutError:
             return None, f"The lookup gave no answer in {job.timeout:g} seconds."
@@ -77,6 +101,7 @@ class AppJobs:
             idempotency_key=job.operation_id,
             approved_by=job.approved_by,
             state=self._code.state,
+            _workspace=partial(self._workspaces.folder, job.workspace),
         )
 
     async def run_hook(self, job: RunHook) -> HookAnswer:
@@ -90,6 +115,14 @@ class AppJobs:
         except UserCodeError as raised:
             log_without_message(f"The hook {job.hook.name} raised in {job.call.run_id}", raised.error)
             return HookAnswer("failed", _stored(str(raised)))
+
+
+def _connect(registry: Registry, code: UserCode) -> "McpClients | None":
+    if not registry.servers:
+        return None
+    from stanchion.tools.mcp.clients import McpClients
+
+    return McpClients(registry.servers, code)
 
 
 def _doubt(job: RunTool) -> str:

@@ -1,28 +1,31 @@
 """The activities. Every call is the same walk, so their names differ only for those who read a history."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any
 
 from temporalio import activity
 
 from stanchion.activities.app_jobs import AppJobs
-from stanchion.activities.guard import guarded, through_outages
+from stanchion.activities.guard import guarded, log_without_message, through_outages
 from stanchion.activities.model_job import ModelAttempt
 from stanchion.activities.watcher import Watcher
 from stanchion.activities.writes import Writes, shielded
 from stanchion.crash_points import crash_point
 from stanchion.domain import steps
+from stanchion.domain.errors import StanchionError
 from stanchion.domain.steps import ApprovalRef, EffectRef, RoleRef, Step, Verdict
 from stanchion.runtime import Runtime
 from stanchion.store import approvals, cards, lane
 from stanchion.store.operations import path
-from stanchion.store.operations.work import AskModel, Interrupted, Outcome, RunHook, RunTool, Work
-from stanchion.tools.builtin import run_builtin
+from stanchion.store.operations.work import AskModel, Interrupted, ListTools, Outcome, RunHook, RunTool, Work
+from stanchion.tools.builtin import Builtins
 
 
 class Activities:
     def __init__(self, runtime: Runtime, app_jobs: AppJobs, writes: Writes, watcher: Watcher) -> None:
         self._runtime, self._app_jobs, self._writes, self._watcher = runtime, app_jobs, writes, watcher
+        self._builtins = Builtins(runtime.database, runtime.workspaces)
 
     def all(self) -> list[Callable[..., Any]]:
         return [
@@ -70,7 +73,15 @@ class Activities:
         progress = await self._runtime.write(path.claim, self._runtime, step)
         while isinstance(progress, Work):
             progress = await (shielded(self._take_on(progress)) if _is_write(progress) else self._take_on(progress))
+        if progress.ended_run_id:
+            await self._remove_temporary_files(step.scope_id, progress.ended_run_id)
         return progress
+
+    async def _remove_temporary_files(self, scope_id: str, run_id: str) -> None:
+        try:
+            await asyncio.to_thread(self._runtime.workspaces.remove_temporary, scope_id, run_id)
+        except (OSError, StanchionError) as error:
+            log_without_message(f"The temporary files of {run_id} could not be removed", error)
 
     async def _take_on(self, work: Work) -> Work | Verdict:
         job, runtime = work.job, self._runtime
@@ -78,6 +89,8 @@ class Activities:
             crash_point("before_hook", job.hook.name)
             outcome = await self._do(work)
             crash_point("after_hook", job.hook.name)
+        elif isinstance(job, ListTools):
+            outcome = await self._do(work)
         else:
             crash_point("before_send", work.claim.subject)
             outcome = await self._do(work)
@@ -95,6 +108,8 @@ class Activities:
                     return await self._app_jobs.run_hook(job)
                 if isinstance(job, RunTool):
                     return await self._run_tool(job)
+                if isinstance(job, ListTools):
+                    return await self._app_jobs.list_tools(job)
                 assert attempt is not None
                 return await attempt.make()
         except TimeoutError:
@@ -102,7 +117,7 @@ class Activities:
 
     async def _run_tool(self, job: RunTool) -> Outcome:
         if job.tool.origin == "builtin":
-            return await run_builtin(self._runtime.database, job)
+            return await self._builtins.run(job)
         return await self._app_jobs.run_tool(job)
 
 

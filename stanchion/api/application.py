@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.security import HTTPBearer
 from temporalio.service import RPCError
 
-from stanchion.api import agents, approvals, cards, conversations, events, files, memory, runs
+from stanchion.api import agents, approvals, cards, conversations, events, files, memory, runs, skills, workspaces
 from stanchion.api.intake import runtime_of
 from stanchion.api.problems import Problem, answer_errors_as_problems, described
 from stanchion.domain.errors import Unavailable
@@ -24,6 +24,8 @@ _ROUTERS = [
     events.router,
     approvals.router,
     memory.router,
+    skills.router,
+    workspaces.router,
 ]
 _PROBLEMS = {
     400: "The request is malformed",

@@ -26,7 +26,7 @@ def _object(required: Json, optional: Json | None = None) -> Json:
     }
 
 
-def _tool(name: str, description: str, parameters: Json, effect: EffectKind = "read") -> ToolDeclaration:
+def _tool(name: str, description: str, parameters: Json, effect: EffectKind | None = "read") -> ToolDeclaration:
     return ToolDeclaration(name=name, description=description, parameters=parameters, origin="builtin", effect=effect)
 
 
@@ -119,10 +119,36 @@ RECALL = _tool(
     "recall", "Read what is remembered under a key, or all of it.", _object({}, {"key": _KEY, "scope": _SCOPE})
 )
 FORGET = _tool("forget", "Forget what is kept under a key.", _object({"key": _KEY}, {"scope": _SCOPE}), "idempotent")
+_PATH = _text("Relative to the workspace. Files under tmp/ go when the run ends", minLength=1, maxLength=1000)
+READ_FILE = _tool("read_file", "Read a text file of the workspace.", _object({"path": _PATH}))
+WRITE_FILE = _tool(
+    "write_file", "Save a text file in the workspace.", _object({"path": _PATH, "content": _text()}), "idempotent"
+)
+EDIT_FILE = _tool(
+    "edit_file",
+    "Replace the one place in a file where `old` stands with `new`.",
+    _object({"path": _PATH, "old": _text(minLength=1), "new": _text()}),
+    None,
+)
+LIST_FILES = _tool("list_files", "List the files of the workspace, or of a folder.", _object({}, {"path": _text()}))
+RUN_SCRIPT = _tool(
+    "run_script",
+    "Run a shell line in a sandbox that has the workspace as its folder, and no network.",
+    _object({"command": _text(minLength=1)}),
+    None,
+)
+WORKSPACE_TOOLS = [READ_FILE, WRITE_FILE, EDIT_FILE, LIST_FILES, RUN_SCRIPT]
+READ_SKILL = _tool(
+    "read_skill",
+    "Read a skill's instructions, or one of its other files.",
+    _object({"name": _text()}, {"path": _text("SKILL.md unless given")}),
+)
 DELEGATE = "delegate"
 
 # An agent gets these by naming them in `tools`. The others come with what they serve.
-NAMED_TOOLS = {tool.name: tool for tool in [START_BACKGROUND_TASK, ASK_USER, REMEMBER, RECALL, FORGET]}
+NAMED_TOOLS = {
+    tool.name: tool for tool in [START_BACKGROUND_TASK, ASK_USER, REMEMBER, RECALL, FORGET, *WORKSPACE_TOOLS]
+}
 
 
 def delegate_tool(executors: Sequence[Executor]) -> ToolDeclaration:

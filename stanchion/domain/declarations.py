@@ -14,15 +14,32 @@ EffectKind = Literal["read", "idempotent", "write"]
 HookPoint = Literal["before_model", "after_model", "before_tool", "after_tool"]
 
 
-class ToolDeclaration(Record):
-    name: str
-    description: str
-    parameters: dict[str, Any]
-    origin: Literal["app", "builtin"] = "app"
+class ToolPolicy(Record):
     effect: EffectKind | None = None
     timeout: Seconds | None = None
     approval: Approval | None = None
     has_lookup: bool = False
+
+
+class ServerDeclaration(Record):
+    """An MCP server: the operator's policy for all its tools, and for some by the server's own name for them."""
+
+    name: str
+    policy: ToolPolicy = ToolPolicy()
+    tools: dict[str, ToolPolicy] = {}
+
+    @property
+    def policies(self) -> dict[str, ToolPolicy]:
+        return {f"{self.name}__*": self.policy, **{f"{self.name}__{name}": own for name, own in self.tools.items()}}
+
+
+class ToolDeclaration(ToolPolicy):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    origin: Literal["app", "builtin", "mcp"] = "app"
+    server: str | None = None
+    remote_name: str | None = None
 
     @property
     def repeatable(self) -> bool:

@@ -7,17 +7,20 @@ from math import inf
 
 from stanchion.domain import builtin_tools as builtin
 from stanchion.domain.agents import Agent, RoleDefinition
-from stanchion.domain.declarations import HookDeclaration, HookPoint, ToolDeclaration
+from stanchion.domain.declarations import HookDeclaration, HookPoint, ServerDeclaration, ToolDeclaration, ToolPolicy
 from stanchion.domain.errors import StanchionError
 from stanchion.domain.faults import Fault, Faulty, unknown_name
 from stanchion.domain.record import Record
 from stanchion.domain.schemas import Schema, schema_fault
+from stanchion.domain.skills import SkillPin
 
 
 class Release(Record):
     agent: Agent
     tools: dict[str, ToolDeclaration] = {}
     hooks: dict[str, HookDeclaration] = {}
+    servers: dict[str, ServerDeclaration] = {}
+    skills: dict[str, SkillPin] = {}
 
     def role(self, executor: str | None) -> RoleDefinition:
         return next((each for each in self.agent.executors if each.name == executor), self.agent)
@@ -25,24 +28,30 @@ class Release(Record):
     def hooks_at(self, executor: str | None, point: HookPoint) -> list[HookDeclaration]:
         return [self.hooks[name] for name in self.role(executor).hooks if self.hooks[name].point == point]
 
+    def skills_of(self, executor: str | None) -> list[SkillPin]:
+        return [self.skills[name] for name in self.role(executor).skills]
+
     def tools_for(self, executor: str | None, *, material: bool, task: bool) -> dict[str, ToolDeclaration]:
-        """Every tool that the role may call. The app's own tool wins over a built-in one of its name."""
+        """What the role may call, beside MCP tools. The app's own tool wins over a built-in one of its name."""
         own = [self.tools.get(name) or builtin.NAMED_TOOLS[name] for name in self.role(executor).tools]
         if task:
             own = [tool for tool in own if tool is not builtin.START_BACKGROUND_TASK]
         implied = [builtin.CHECKPOINT] if material and task and executor is None else []
         if material:
             implied += [builtin.SEARCH_MATERIAL, builtin.READ_MATERIAL]
+        if self.role(executor).skills:
+            implied.append(builtin.READ_SKILL)
         if executor is None:
             implied += self._planner_tools
         return {tool.name: tool for tool in [*implied, builtin.READ_RESULT, *own]}
 
     @property
     def warnings(self) -> list[str]:
+        remote = {name: policy for server in self.servers.values() for name, policy in server.policies.items()}
         return [
-            f"The tool {tool.name} writes, but has no lookup. If a worker dies or it times out while sending, its run "
+            f"The tool {name} writes, but has no lookup. If a worker dies or it times out while sending, its run "
             "waits until a person finds out what happened and resolves the effect."
-            for tool in self.tools.values()
+            for name, tool in {**remote, **self.tools}.items()
             if tool.effect == "write" and not tool.has_lookup
         ]
 
@@ -62,6 +71,8 @@ class Offer:
 
     tools: Mapping[str, ToolDeclaration]
     hooks: Mapping[str, HookDeclaration]
+    servers: Mapping[str, ServerDeclaration]
+    skills: Mapping[str, SkillPin]
     agents: frozenset[str]
     check_model: Callable[[str], None]
     max_run_seconds: int
@@ -76,6 +87,8 @@ def compile_agent(agent: Agent, offer: Offer) -> Release:
         agent=agent,
         tools={name: offer.tools[name] for role in roles for name in role.tools if name in offer.tools},
         hooks={name: offer.hooks[name] for role in roles for name in role.hooks},
+        servers={name: offer.servers[name] for role in roles for name in role.mcp_servers},
+        skills={name: offer.skills[name] for role in roles for name in role.skills},
     )
 
 
@@ -99,12 +112,20 @@ def _agent_faults(agent: Agent, offer: Offer) -> Iterator[Fault]:
 
 def _role_faults(place: str, role: RoleDefinition, offer: Offer, seconds: float) -> Iterator[Fault]:
     for position, name in enumerate(role.tools):
-        if name in offer.tools and (fault := outlasting_approval(offer.tools[name], seconds)):
+        if name in offer.tools and (fault := outlasting_approval(name, offer.tools[name], seconds)):
             yield Fault(place=f"{place}tools[{position}]", message=fault)
+    for position, server in enumerate(role.mcp_servers):
+        for name, policy in offer.servers[server].policies.items() if server in offer.servers else ():
+            if fault := outlasting_approval(name, policy, seconds):
+                yield Fault(place=f"{place}mcp_servers[{position}]", message=fault)
+        for name in role.tools:
+            if name in offer.tools and name.startswith(f"{server}__"):
+                message = f"its tools' names would collide with the tool {name!r}. Rename one"
+                yield Fault(place=f"{place}mcp_servers[{position}]", message=message)
     yield from _name_faults(f"{place}tools", "tool", role.tools, [*offer.tools, *builtin.NAMED_TOOLS])
     yield from _name_faults(f"{place}hooks", "hook", role.hooks, offer.hooks)
-    yield from _name_faults(f"{place}skills", "skill", role.skills, [])
-    yield from _name_faults(f"{place}mcp_servers", "MCP server", role.mcp_servers, [])
+    yield from _name_faults(f"{place}skills", "skill", role.skills, offer.skills)
+    yield from _name_faults(f"{place}mcp_servers", "MCP server", role.mcp_servers, offer.servers)
     if role.model is not None:
         try:
             offer.check_model(role.model)
@@ -122,10 +143,10 @@ def _name_faults(place: str, noun: str, names: list[str], known: Iterable[str]) 
         seen.add(name)
 
 
-def outlasting_approval(tool: ToolDeclaration, seconds: float) -> str | None:
+def outlasting_approval(name: str, tool: ToolPolicy, seconds: float) -> str | None:
     if tool.approval is None or (tool.approval.expires_seconds or 0) <= seconds:
         return None
     return (
-        f"the approval of {tool.name} lasts {tool.approval.expires_seconds:g} seconds, past the deadline of "
+        f"the approval of {name} lasts {tool.approval.expires_seconds:g} seconds, past the deadline of "
         f"{seconds:g}. Shorten expires_seconds, or raise limits.seconds"
     )

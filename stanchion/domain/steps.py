@@ -91,6 +91,7 @@ class Verdict:
     child_id: str = ""
     label: str = ""
     batch: Batch | None = None
+    ended_run_id: str = ""
 
 
 def model_operation_id(role_id: str, turn: int) -> str:

@@ -15,7 +15,7 @@ from stanchion.domain.results import citations_in, task_result
 from stanchion.domain.schemas import as_text
 from stanchion.domain.text import counted
 from stanchion.domain.views import OPEN_STATUSES
-from stanchion.store import cards, contexts, lane, messages, outbox, runs, sources, streams
+from stanchion.store import cards, contexts, lane, messages, outbox, runs, sources, streams, workspaces
 from stanchion.store.operations import records
 from stanchion.store.tables import RoleRow, RunRow
 from stanchion.store.transaction import Tx
@@ -86,6 +86,8 @@ def _finish_card(db: Tx, run: RunRow) -> None:
     else:
         result = Result(conclusion="", gaps=gaps) if gaps else None
         completeness = "partial" if card.task.current_findings else "none"
+    if files := workspaces.saved_by(db, run):
+        result = (result or Result(conclusion="")).model_copy(update={"files": files})
     cards.revise(
         db,
         run,

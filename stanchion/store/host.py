@@ -23,5 +23,7 @@ class Host(Protocol):
 
     def holds_tool(self, tool: ToolDeclaration) -> bool: ...
 
+    def holds_server(self, name: str) -> bool: ...
+
     def hook_version(self, hook: HookDeclaration) -> str | None:
         """None if this process lacks the hook."""

@@ -12,6 +12,7 @@ from stanchion.domain.material import MATERIAL_HEADING, Label, passage_tokens, s
 from stanchion.domain.messages import Message
 from stanchion.domain.releases import Release
 from stanchion.domain.reviewer import inline_shares
+from stanchion.domain.skills import skills_listing
 from stanchion.domain.text import estimate_tokens
 from stanchion.store import cards, contexts, memory, runs, sources
 from stanchion.store.host import Host
@@ -36,6 +37,8 @@ def open_role(db: Tx, host: Host, run: RunRow, role: RoleRow, release: Release) 
         runs.announce_run(db, run)
     tools = release.tools_for(role.executor, material=bool(run.sources), task=is_task)
     system = prompts.system_message(release, role.executor, tools, task=is_task)
+    if skills := release.skills_of(role.executor):
+        system = f"{system}\n\n{skills_listing(skills)}"
     contexts.append(db, run, role, EntryKind.SYSTEM, Message(role="system", content=system), SYSTEM_SLOT)
 
 

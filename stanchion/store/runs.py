@@ -102,6 +102,11 @@ def reason_to_halt(db: Tx, run: RunRow, role: RoleRow) -> Failure | None:
     return run.halt or role.halt or (DEADLINE_EXCEEDED if deadline and db.now >= deadline else None)
 
 
+def ended(run: RunRow) -> steps.Verdict:
+    """The verdict for a role that is over."""
+    return steps.Verdict("ended", ended_run_id="" if run.is_open else run.id)
+
+
 def open_runs(db: Tx, conversation_id: str, kind: str, limit: int | None = None) -> Sequence[RunRow]:
     wanted = RunRow.scope_id == conversation_id, RunRow.kind == kind, RunRow.status.in_(OPEN_STATUSES)
     return db.scalars(select(RunRow).where(*wanted).order_by(RunRow.number).limit(limit)).all()

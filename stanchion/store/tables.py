@@ -13,12 +13,14 @@ from stanchion.domain.budget import Reservation, Spend
 from stanchion.domain.cards import Citation, Task
 from stanchion.domain.checkpoints import Ledger
 from stanchion.domain.coverage import Given
+from stanchion.domain.declarations import ToolDeclaration
 from stanchion.domain.effects import EffectStatus
 from stanchion.domain.failure import Failure
 from stanchion.domain.hooks import HookRecord
 from stanchion.domain.passages import ReadingWarning
 from stanchion.domain.steps import PlannedCall
 from stanchion.domain.views import OPEN_STATUSES, Attempt, Resolution
+from stanchion.domain.workspaces import MAIN
 from stanchion.store.columns import SafeText, Typed, UtcTime
 
 Json = dict[str, Any]
@@ -268,6 +270,7 @@ class RunRow(_Account, Row, kw_only=True):
     # Supplements on their way into the root's context.
     inbox: Mapped[list[str]] = mapped_column(default_factory=list)
     shared_notes: Mapped[list[str]] = mapped_column(default_factory=list)
+    listed_servers: Mapped[list[str]] = mapped_column(default_factory=list)
     # The version of each memory that it has read.
     memory_read: Mapped[dict[str, int]] = mapped_column(default_factory=dict)
     citations: Mapped[list[Citation]] = mapped_column(Typed(list[Citation]), default_factory=list)
@@ -294,6 +297,7 @@ class RoleRow(_Account, Row, kw_only=True):
     # The roots of a conversation's foreground runs share one thread of entries. Other roles have their own.
     thread_id: Mapped[str]
     next_slot: Mapped[int]
+    workspace: Mapped[str] = mapped_column(default=MAIN)
     # Earlier runs of the thread come in full from this number on, except the withheld ones.
     first_full_run: Mapped[int] = mapped_column(default=0)
     withheld_runs: Mapped[list[int]] = mapped_column(default_factory=list)
@@ -335,7 +339,7 @@ class OperationRow(Row, kw_only=True):
     slot: Mapped[int | None] = mapped_column(default=None)
     room_tokens: Mapped[int | None] = mapped_column(default=None)
     status: Mapped[str] = mapped_column(default="pending")
-    stage: Mapped[str] = mapped_column(default="admit")
+    stage: Mapped[str] = mapped_column(default="discover")
     epoch: Mapped[int] = mapped_column(default=0)
     revision: Mapped[int] = mapped_column(default=0)
     raw_arguments: Mapped[str | None] = mapped_column(default=None)
@@ -468,3 +472,41 @@ class MemoryRow(Row, kw_only=True):
     value: Mapped[Any] = mapped_column(_JSON, nullable=True, default=None)
     expires_at: Mapped[datetime | None] = mapped_column(default=None)
     forgotten: Mapped[bool]
+
+
+class ToolsetRow(Row, kw_only=True):
+    __tablename__ = "toolsets"
+
+    run_id: Mapped[str] = mapped_column(_part_of("runs.id"), primary_key=True)
+    server: Mapped[str] = mapped_column(primary_key=True)
+    tools: Mapped[list[ToolDeclaration]] = mapped_column(Typed(list[ToolDeclaration]))
+
+
+class SkillRow(Row, kw_only=True):
+    __tablename__ = "skills"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    description: Mapped[str]
+    digest: Mapped[str]
+
+
+class SkillFileRow(Row, kw_only=True):
+    __tablename__ = "skill_files"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    path: Mapped[str] = mapped_column(primary_key=True)
+    content: Mapped[bytes]
+
+
+class WorkspaceFileRow(Row, kw_only=True):
+    """The last recorded save of a path. The content is on the workspace's volume."""
+
+    __tablename__ = "workspace_files"
+
+    scope_id: Mapped[str] = mapped_column(_part_of("streams.id"), primary_key=True)
+    workspace: Mapped[str] = mapped_column(primary_key=True)
+    path: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int]
+    # Null once it has been removed.
+    content_hash: Mapped[str | None]
+    run_id: Mapped[str] = mapped_column(index=True)

@@ -90,4 +90,7 @@ class Stack:
             "model_window": None,
             "openai_base_url": self.model.url,
             "openai_api_key": None,
+            "anthropic_base_url": self.model.url,
+            "anthropic_api_key": None,
+            "workspaces": None,
         }

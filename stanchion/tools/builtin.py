@@ -14,7 +14,9 @@ from stanchion.store.operations.work import RunTool, StoreChange, ToolAnswer
 from stanchion.store.tables import ConversationRow
 from stanchion.store.tasks import Assignment, start_task
 from stanchion.store.transaction import Tx
-from stanchion.tools import material, memory
+from stanchion.tools import material, memory, skills
+from stanchion.tools.workspace.folders import Workspaces
+from stanchion.tools.workspace.tools import WorkspaceTools
 
 
 def _update_plan(call: Kind, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -38,6 +40,7 @@ _READS: dict[str, Callable[[Tx, RunTool], Any]] = {
     declared.SEARCH_MATERIAL.name: material.search_material,
     declared.READ_MATERIAL.name: material.read_material,
     declared.READ_RESULT.name: material.read_result,
+    declared.READ_SKILL.name: skills.read_skill,
 }
 _CHANGES: dict[str, Callable[[Kind, dict[str, Any]], Any]] = {
     declared.CHECKPOINT.name: lambda call, candidate: publish_checkpoint(call.db, call.run, call.role, candidate),
@@ -49,7 +52,13 @@ _CHANGES: dict[str, Callable[[Kind, dict[str, Any]], Any]] = {
 }
 
 
-async def run_builtin(database: Database, call: RunTool) -> ToolAnswer | StoreChange:
-    if call.tool.name in _CHANGES:
-        return StoreChange(_CHANGES[call.tool.name])
-    return ToolAnswer.of(await database.read(_READS[call.tool.name], call))
+class Builtins:
+    def __init__(self, database: Database, workspaces: Workspaces) -> None:
+        self._database, self._workspace_tools = database, WorkspaceTools(workspaces, database)
+
+    async def run(self, call: RunTool) -> ToolAnswer | StoreChange:
+        if call.tool.name in _CHANGES:
+            return StoreChange(_CHANGES[call.tool.name])
+        if call.tool.name in _READS:
+            return ToolAnswer.of(await self._database.read(_READS[call.tool.name], call))
+        return await self._workspace_tools.run(call)

@@ -1,7 +1,8 @@
 """What a tool is given, and how it says that it failed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 
@@ -16,6 +17,12 @@ class ToolContext:
     idempotency_key: str
     approved_by: str | None = None
     state: Any = field(default=None, repr=False)
+    _workspace: Callable[[], Path] = field(default=Path, repr=False)
+
+    @property
+    def workspace(self) -> Path:
+        """The conversation's folder, made on first use."""
+        return self._workspace()
 
 
 class ToolError(Exception):

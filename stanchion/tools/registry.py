@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from stanchion.domain.agents import Agent
-from stanchion.domain.declarations import HookDeclaration
+from stanchion.domain.declarations import HookDeclaration, ToolDeclaration
+from stanchion.domain.skills import Skill
 from stanchion.tools.functions import FunctionTool
+from stanchion.tools.mcp.server import McpServer
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,10 @@ class Registry:
     def __init__(self, lifespan: Callable[..., Any] | None) -> None:
         self.lifespan = lifespan
         self.tools: dict[str, FunctionTool] = {}
-        self.lookups: dict[str, Callable[..., Any]] = {}
+        self._lookups: dict[str, Callable[..., Any]] = {}
         self.hooks: dict[str, Hook] = {}
+        self.servers: dict[str, McpServer] = {}
+        self.skills: dict[str, Skill] = {}
         self.agents: dict[str, Agent] = {}
 
     def add_tool(self, function: Callable[..., Any], lookup: Callable[..., Any] | None, **declared: Any) -> None:
@@ -36,7 +40,20 @@ class Registry:
             )
         self.tools[name] = FunctionTool(function, has_lookup=lookup is not None, **declared)
         if lookup is not None:
-            self.lookups[name] = lookup
+            self._lookups[name] = lookup
+
+    def lookup_of(self, tool: ToolDeclaration) -> Callable[..., Any] | None:
+        if tool.server in self.servers and tool.server and tool.remote_name:
+            return self.servers[tool.server].lookup(tool.remote_name)
+        return self._lookups.get(tool.name)
+
+    def add_server(self, server: McpServer) -> None:
+        _require_unused("MCP server", server.name, self.servers)
+        self.servers[server.name] = server
+
+    def add_skill(self, skill: Skill) -> None:
+        _require_unused("skill", skill.name, self.skills)
+        self.skills[skill.name] = skill
 
     def add_hook(self, function: Callable[..., Any], version: str | None, **declared: Any) -> None:
         _require_unused("hook", declared["name"], self.hooks)

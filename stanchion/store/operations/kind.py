@@ -10,7 +10,7 @@ from stanchion.domain.failure import Failure
 from stanchion.domain.releases import Release
 from stanchion.domain.steps import Step, Verdict
 from stanchion.domain.views import Attempt, OperationStatus
-from stanchion.store import contexts, definitions, runs, streams
+from stanchion.store import contexts, definitions, runs, streams, toolsets
 from stanchion.store.host import Host
 from stanchion.store.operations import records
 from stanchion.store.operations.records import Stage
@@ -37,7 +37,7 @@ class Kind(ABC):
 
     @cached_property
     def tools(self) -> dict[str, ToolDeclaration]:
-        return self.release.tools_for(self.role.executor, material=bool(self.run.sources), task=self.run.kind == "task")
+        return toolsets.role_tools(self.db, self.run, self.role)
 
     @property
     def accounts(self) -> list[RoleRow | RunRow]:

@@ -11,7 +11,7 @@ from stanchion.domain.declarations import HookDeclaration, HookPoint
 from stanchion.domain.failure import INTERNAL_ERROR, Failure
 from stanchion.domain.hooks import BadPatch, Call, HookRecord, check_rights, denial
 from stanchion.domain.steps import Step, Verdict
-from stanchion.store import endings, runs, streams
+from stanchion.store import endings, runs, streams, toolsets
 from stanchion.store.host import Host
 from stanchion.store.operations import records
 from stanchion.store.operations.compaction import Compaction
@@ -26,10 +26,12 @@ from stanchion.store.operations.work import (
     HookAnswer,
     Interrupted,
     Job,
+    ListTools,
     Outcome,
     RunHook,
     Superseded,
     ToolAnswer,
+    ToolLists,
     Work,
 )
 from stanchion.store.operations.write import Write, record_answer
@@ -45,17 +47,16 @@ _KINDS: dict[str, type[Kind]] = {
     "question": Question,
 }
 # Until something is sent, a halt cancels the call. After that, its outcome is saved first.
-_UNSENT = {Stage.ADMIT, Stage.PREPARE, Stage.BEFORE_HOOKS, Stage.FREEZE, Stage.ATTEMPT}
+_UNSENT = {Stage.DISCOVER, Stage.ADMIT, Stage.PREPARE, Stage.BEFORE_HOOKS, Stage.FREEZE, Stage.ATTEMPT}
 
 
 def claim(db: Tx, host: Host, step: Step) -> Work | Verdict:
     """Take the operation from whoever had it, and resume from what is committed."""
     run, role, row = _load(db, step)
-    if not role.is_open:
-        return Verdict("ended")
-    row = row or begin_turn(db, host, step, run, role)
-    if row is None:
-        return Verdict("ended")
+    if role.is_open and row is None:
+        row = begin_turn(db, host, step, run, role)
+    if not role.is_open or row is None:
+        return runs.ended(run)
     call = _KINDS[row.variant or row.kind](db, host, step, run, role, row)
     if row.stage == Stage.DONE:
         return call.verdict()
@@ -82,6 +83,8 @@ def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Work | Verdict:
     call = _KINDS[row.variant or row.kind](db, host, held.step, run, role, row)
     if isinstance(outcome, HookAnswer):
         _take_hook_answer(call, outcome)
+    elif isinstance(outcome, ToolLists):
+        _take_tool_lists(call, outcome)
     elif isinstance(outcome, Interrupted):
         call.cancel(call.halt or INTERNAL_ERROR)
     else:
@@ -137,6 +140,21 @@ def _advance(call: Kind) -> Work | Verdict:
             return Work(Claim(call.step, call.run.id, row.epoch, row.revision, deadline, _subject(row)), pause)
         if row.stage == stage:
             row.stage = usual_next
+
+
+def _discover(call: Kind) -> Job | Verdict | None:
+    """A run's first call fixes the tool list of each MCP server."""
+    servers = [server for name, server in call.release.servers.items() if name not in call.run.listed_servers]
+    if not all(call.host.holds_server(server.name) for server in servers):
+        return Verdict("elsewhere")
+    return ListTools(servers, call.run.principal) if servers else None
+
+
+def _take_tool_lists(call: Kind, lists: ToolLists) -> None:
+    if isinstance(lists.by_server, Failure):
+        call.fail("failed", lists.by_server)
+    else:
+        toolsets.fix(call.db, call.run, lists.by_server)
 
 
 def _admit(call: Kind) -> None:
@@ -201,6 +219,7 @@ def _apply_patch(call: Kind, hook: HookDeclaration, patch: dict[str, object]) ->
 
 
 _STAGES: dict[Stage, tuple[Callable[[Kind], Job | Verdict | None], Stage]] = {
+    Stage.DISCOVER: (_discover, Stage.ADMIT),
     Stage.ADMIT: (_admit, Stage.PREPARE),
     Stage.PREPARE: (lambda call: call.prepare(), Stage.BEFORE_HOOKS),
     Stage.BEFORE_HOOKS: (lambda call: _next_hook(call, call.before), Stage.FREEZE),

@@ -19,6 +19,7 @@ from stanchion.store.transaction import Tx
 
 
 class Stage(StrEnum):
+    DISCOVER = "discover"
     ADMIT = "admit"
     PREPARE = "prepare"
     BEFORE_HOOKS = "before_hooks"

@@ -12,12 +12,13 @@ from stanchion.domain.releases import Release
 from stanchion.domain.schemas import as_text, parse_json
 from stanchion.domain.steps import Verdict
 from stanchion.domain.text import clip_to_bytes, clip_to_tokens
-from stanchion.store import cards, sources
+from stanchion.domain.workspaces import WorkspaceRef
+from stanchion.store import cards, sources, workspaces
 from stanchion.store.operations import records
 from stanchion.store.operations.gate import pass_gate
 from stanchion.store.operations.kind import Kind
 from stanchion.store.operations.work import Job, Outcome, RunTool, StoreChange, ToolAnswer
-from stanchion.store.tables import ApprovalRow, OperationRow, RunRow
+from stanchion.store.tables import ApprovalRow, OperationRow, RoleRow, RunRow
 from stanchion.store.transaction import Tx
 
 _MATERIAL_TOOLS = (builtin_tools.SEARCH_MATERIAL, builtin_tools.READ_MATERIAL)
@@ -42,7 +43,7 @@ class ToolCall(Kind):
         return self.row.arguments
 
     def can_run_here(self) -> bool:
-        needs_code = self.row.error is None and self.row.saved is None and self.tool.origin == "app"
+        needs_code = self.row.error is None and self.row.saved is None and self.tool.origin != "builtin"
         return not needs_code or self.host.holds_tool(self.tool)
 
     def admit(self) -> None:
@@ -101,6 +102,8 @@ class ToolCall(Kind):
                 return self.cancel(halt)
             outcome = ToolAnswer.of(outcome.apply(self, self.arguments))
         assert isinstance(outcome, ToolAnswer)
+        if outcome.files:
+            workspaces.record_changes(self.db, self.run, self.role, self.row, outcome.files)
         return self.save_raw(outcome.value, outcome.failure)
 
     def recover(self) -> Verdict | None:
@@ -144,6 +147,7 @@ class ToolCall(Kind):
 
 
 def tool_job(db: Tx, release: Release, run: RunRow, row: OperationRow, tool: ToolDeclaration, room: int) -> RunTool:
+    role = db.get_one(RoleRow, row.role_id)
     return RunTool(
         tool=tool,
         arguments=row.arguments or {},
@@ -155,4 +159,7 @@ def tool_job(db: Tx, release: Release, run: RunRow, row: OperationRow, tool: Too
         project=run.project,
         approved_by=db.get_one(ApprovalRow, row.approval_id).decided_by if row.approval_id else None,
         room_tokens=room,
+        epoch=row.epoch,
+        workspace=WorkspaceRef(run.scope_id, role.workspace, run.id),
+        skills=release.skills_of(role.executor),
     )

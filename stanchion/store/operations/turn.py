@@ -245,7 +245,7 @@ class Turn(ModelCall):
 
     def verdict(self) -> Verdict:
         if not self.role.is_open:
-            return Verdict("ended")
+            return runs.ended(self.run)
         agent = self.release.agent
         batch = Batch(
             self.run.scope_id,

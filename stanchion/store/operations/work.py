@@ -1,16 +1,18 @@
 """What a transaction hands to a worker to do outside it, and what comes back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from stanchion.domain.access import Principal
-from stanchion.domain.declarations import HookDeclaration, ToolDeclaration
+from stanchion.domain.declarations import HookDeclaration, ServerDeclaration, ToolDeclaration
 from stanchion.domain.failure import Failure
 from stanchion.domain.hooks import Call, HookOutcome
 from stanchion.domain.messages import ModelFailure, ModelRequest, Reply
+from stanchion.domain.skills import SkillPin
 from stanchion.domain.steps import Step
+from stanchion.domain.workspaces import WorkspaceRef
 
 if TYPE_CHECKING:
     from stanchion.store.operations.kind import Kind
@@ -57,9 +59,18 @@ class RunTool:
     approved_by: str | None
     # How much of a result the model will be shown.
     room_tokens: int
+    epoch: int
+    workspace: WorkspaceRef
+    skills: list[SkillPin]
 
 
-Job = RunHook | AskModel | RunTool
+@dataclass(frozen=True)
+class ListTools:
+    servers: list[ServerDeclaration]
+    principal: Principal
+
+
+Job = ListTools | RunHook | AskModel | RunTool
 
 
 @dataclass(frozen=True)
@@ -88,6 +99,8 @@ class ModelAnswer:
 class ToolAnswer:
     value: Any = None
     failure: Failure | None = None
+    # Workspace files that the call saved, with their hashes, or removed.
+    files: Mapping[str, str | None] = field(default_factory=dict)
 
     @classmethod
     def of(cls, result: Any) -> "ToolAnswer":
@@ -106,4 +119,9 @@ class Interrupted:
     """The job was given up because its run is stopping or out of time."""
 
 
-Outcome = HookAnswer | ModelAnswer | ToolAnswer | StoreChange | Interrupted
+@dataclass(frozen=True)
+class ToolLists:
+    by_server: dict[str, list[ToolDeclaration]] | Failure
+
+
+Outcome = ToolLists | HookAnswer | ModelAnswer | ToolAnswer | StoreChange | Interrupted

@@ -80,6 +80,20 @@ def upgrade() -> None:
         sa.UniqueConstraint("kind", "name", "version", name=op.f("uq_releases_kind_name_version")),
     )
     op.create_table(
+        "skill_files",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", "path", name=op.f("pk_skill_files")),
+    )
+    op.create_table(
+        "skills",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_skills")),
+    )
+    op.create_table(
         "streams",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
@@ -259,6 +273,7 @@ def upgrade() -> None:
         sa.Column("basis", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("inbox", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("shared_notes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("listed_servers", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("memory_read", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("citations", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
@@ -300,6 +315,25 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("conversation_id", "number", name=op.f("pk_sources")),
     )
     op.create_index(op.f("ix_sources_file_id"), "sources", ["file_id"], unique=False)
+    op.create_table(
+        "workspace_files",
+        sa.Column("scope_id", sa.Text(), nullable=False),
+        sa.Column("workspace", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("content_hash", sa.Text(), nullable=True),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["scope_id"],
+            ["streams.id"],
+            name=op.f("fk_workspace_files_scope_id"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("scope_id", "workspace", "path", name=op.f("pk_workspace_files")),
+    )
+    op.create_index(op.f("ix_workspace_files_run_id"), "workspace_files", ["run_id"], unique=False)
     op.create_table(
         "approvals",
         sa.Column("status", sa.Text(), nullable=False),
@@ -455,6 +489,7 @@ def upgrade() -> None:
         sa.Column("model", sa.Text(), nullable=True),
         sa.Column("thread_id", sa.Text(), nullable=False),
         sa.Column("next_slot", sa.Integer(), nullable=False),
+        sa.Column("workspace", sa.Text(), nullable=False),
         sa.Column("first_full_run", sa.Integer(), nullable=False),
         sa.Column("withheld_runs", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("shared_notes_taken", sa.Integer(), nullable=False),
@@ -481,6 +516,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_roles")),
     )
     op.create_index(op.f("ix_roles_run_id"), "roles", ["run_id"], unique=False)
+    op.create_table(
+        "toolsets",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("server", sa.Text(), nullable=False),
+        sa.Column("tools", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("fk_toolsets_run_id"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("run_id", "server", name=op.f("pk_toolsets")),
+    )
     op.create_table(
         "entries",
         sa.Column("thread_id", sa.Text(), nullable=False),

@@ -1,0 +1,1 @@
+"""MCP servers. Only `clients` imports the `mcp` package."""

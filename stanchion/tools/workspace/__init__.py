@@ -1,0 +1,1 @@
+"""A conversation's files, and the scripts that work on them."""
