@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
+import stanchion
 from stanchion.domain.errors import Invalid
+from stanchion.domain.faults import Faulty, validation_faults
 from stanchion.settings import Settings
 
 if TYPE_CHECKING:
@@ -71,4 +73,7 @@ def _import_failure(source: str, error: BaseException) -> Invalid:
         return Invalid("app_not_found", f"There is no module {source}. Name a Python file, or module:attribute.")
     statements = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
     place = f" at {statements[-1].filename}, line {statements[-1].lineno}" if statements else ""
+    if isinstance(error, ValidationError):
+        record = getattr(stanchion, error.title, None)
+        return Faulty(f"The {error.title}{place}", validation_faults(error.errors(), record))
     return Invalid("invalid_app", f"{source} failed to load{place}: {type(error).__name__}: {error}\nFix the app.")

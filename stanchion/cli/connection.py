@@ -3,6 +3,7 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
 
 from stanchion.cli.configuration import load_app
 from stanchion.cli.data_folder import dev_or_sole_use
@@ -10,13 +11,17 @@ from stanchion.client import ApiError, AsyncClient
 from stanchion.domain.errors import Invalid, Unavailable
 from stanchion.settings import Settings
 
+if TYPE_CHECKING:
+    from stanchion.app import App
+
 logger = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def connected(settings: Settings) -> AsyncIterator[AsyncClient]:
+async def connected(settings: Settings, app: "App | None" = None) -> AsyncIterator[AsyncClient]:
+    """An `app` is published first."""
     try:
-        async with _api(settings) as (url, token), AsyncClient(url, token) as client:
+        async with _api(settings, app) as (url, token), AsyncClient(url, token) as client:
             yield client
     except ApiError as error:
         if error.code == "unreachable" or not 400 <= (error.status or 400) < 500:
@@ -26,16 +31,23 @@ async def connected(settings: Settings) -> AsyncIterator[AsyncClient]:
 
 
 @asynccontextmanager
-async def _api(settings: Settings) -> AsyncIterator[tuple[str, str | None]]:
+async def _api(settings: Settings, app: "App | None") -> AsyncIterator[tuple[str, str | None]]:
+    if settings.url and app:
+        raise Invalid("remote_app", "The API at STANCHION_URL runs its own app. Leave out --app, or unset the URL.")
     if settings.url:
         yield settings.url, settings.token
         return
     async with dev_or_sole_use(settings.data) as dev:
         if dev:
             logger.info("Using the `stanchion dev` at %s, and its model.", dev.url)
+            if app:
+                from stanchion.cli.publish import release
+
+                await release(app, settings)
+                logger.info("Tools and hooks run there too. A call to a new one waits until `dev` is restarted.")
             yield dev.url, settings.token or dev.token
             return
         from stanchion.cli.stack import running_stack
 
-        async with running_stack(load_app(None), settings) as stack:
+        async with running_stack(app or load_app(None), settings) as stack:
             yield stack.url, stack.token

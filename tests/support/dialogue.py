@@ -29,7 +29,7 @@ class Dialogue:
     def entries(self):
         """All that entered the root's context."""
         root = self.client.list_roles(self.run_id)["items"][0]
-        return self.client._get("runs", self.run_id, "roles", root["id"], "context", limit=200)["items"]
+        return self.client.list_context(self.run_id, root["id"], limit=200)["items"]
 
     def events(self, event_type):
         events = self.client.list_run_events(self.run_id, limit=500)["events"]

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from stanchion.cli.commands import Commands, port_number
+from stanchion.cli.commands import APP_HELP, Commands, port_number
 from stanchion.cli.ports import LOOPBACK, USUAL_API_PORT
 
 
@@ -23,7 +23,7 @@ def register(commands: Commands) -> None:
     worker.set_defaults(run=_worker)
 
     for parser in (dev, api, worker):
-        parser.add_argument("app", metavar="APP", nargs="?", help="a Python file or module:attribute that holds an App")
+        parser.add_argument("app", metavar="APP", nargs="?", help=APP_HELP)
 
 
 def _dev(arguments: Namespace) -> int:

@@ -1,0 +1,44 @@
+"""Following the work that a command started, and stopping it if the command is interrupted."""
+
+import asyncio
+from contextlib import aclosing
+
+from stanchion.cli.card_display import CardDisplay
+from stanchion.cli.output import note
+from stanchion.client import ApiError, AsyncClient
+from stanchion.client.protocol import Json
+from stanchion.domain.cards import ALIVE
+from stanchion.domain.views import Card
+
+_STOP_SECONDS = 5
+
+
+async def follow_card(client: AsyncClient, card: Json, display: CardDisplay) -> Json:
+    display.card(typed_card(card))
+    async with aclosing(client.stream_events(card["task"]["conversation_id"])) as events:
+        while card["task"]["execution_state"] in ALIVE:
+            event = await anext(events)
+            if event["type"] == "card.updated" and event["data"]["card"]["version"] > card["version"]:
+                card = event["data"]["card"]
+                display.card(typed_card(card))
+    return card
+
+
+async def stop_work(client: AsyncClient, conversation_id: str, noun: str) -> None:
+    """Work is durable: left alone it would go on, or resume at the next start, with nobody waiting for it."""
+    try:
+        async with asyncio.timeout(_STOP_SECONDS):
+            messages = (await client.list_messages(conversation_id))["items"]
+            runs = [await client.stop_run(each["run_id"]) for each in messages if each["kind"] == "question"]
+            cards = (await client.list_cards(conversation_id))["cards"]
+            tasks = [await client.stop_card(card["id"]) for card in cards if card["task"]["execution_state"] in ALIVE]
+    except (ApiError, TimeoutError):
+        note(f"The {noun} could not be stopped, and may go on in conversation {conversation_id}.")
+        return
+    if tasks or any(run["stop_requested"] for run in runs):
+        note(f"Stopped the {noun}.")
+
+
+def typed_card(card: Json) -> Card:
+    # A remote server may be newer than this command, and send fields that it does not know.
+    return Card.model_validate(card, extra="ignore")

@@ -1,0 +1,113 @@
+"""`stanchion run`: asks an agent one question in a new conversation, and waits for the answer."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import aclosing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stanchion.cli.card_display import CardDisplay, card_display, show_card
+from stanchion.cli.configuration import load_app, load_settings
+from stanchion.cli.connection import connected
+from stanchion.cli.following import follow_card, stop_work, typed_card
+from stanchion.cli.output import note, show, show_json
+from stanchion.cli.run_drawing import outcome_text, run_line
+from stanchion.cli.temporal_config import running_temporal_address
+from stanchion.cli.uploads import check_paths, upload
+from stanchion.client import AsyncClient
+from stanchion.client.protocol import Json
+from stanchion.domain.cards import ALIVE
+from stanchion.domain.errors import Invalid
+from stanchion.domain.text import shorten, storable
+from stanchion.domain.views import RunView
+from stanchion.settings import Settings
+
+if TYPE_CHECKING:
+    from stanchion.app import App
+
+
+async def run(agent: str, text: str, *, app_reference: str | None, paths: Sequence[Path], as_json: bool) -> int:
+    settings = load_settings()
+    paths = list(dict.fromkeys(paths))
+    check_paths(paths, settings)
+    app = load_app(app_reference) if app_reference else None
+    with card_display(on_stderr=as_json) as display:
+        async with connected(settings, app) as client:
+            conversation_id = (await client.create_conversation(storable(agent)))["id"]
+            if not (settings.url or running_temporal_address(settings)):
+                _require_code(agent, app or load_app(None), settings)
+            files = await _attach(client, paths, settings)
+            try:
+                sent = await client.send_message(conversation_id, storable(text), files=files)
+                final = await _follow_run(client, sent["run_id"], display)
+                card = sent["card_id"] and await follow_card(client, await client.get_card(sent["card_id"]), display)
+            except (asyncio.CancelledError, BrokenPipeError):
+                await stop_work(client, conversation_id, "run")
+                raise
+            await _mention_background_tasks(client, conversation_id)
+    if as_json:
+        show_json({**final, "card": card} if card else final)
+    else:
+        _print(RunView.model_validate(final, extra="ignore"), card)
+    return 0 if final["status"] == "succeeded" and (not card or card["task"]["execution_state"] == "completed") else 1
+
+
+def _require_code(agent: str, app: "App", settings: Settings) -> None:
+    """Ours is the only worker, so a call that it has no code for would wait until the run's deadline."""
+    from stanchion.app import registry_of
+    from stanchion.cli.database import open_database
+    from stanchion.store import definitions
+
+    with open_database(settings) as database, database.snapshot() as db:
+        _, release_id = definitions.release_to_run(db, definitions.AGENT, agent)
+        release, registry = definitions.load_release(db, release_id), registry_of(app)
+    needs = (release.tools, registry.tools), (release.hooks, registry.hooks), (release.servers, registry.servers)
+    if lacking := sorted(name for needed, held in needs for name in needed if name not in held):
+        raise Invalid(
+            "app_needed", f"{agent} needs the code of {', '.join(lacking)}. Name the app that has it with --app."
+        )
+
+
+async def _attach(client: AsyncClient, paths: Sequence[Path], settings: Settings) -> list[str]:
+    files, unreadable = await upload(client, paths, settings)
+    if unreadable:
+        reasons = [file["reason"] for file in unreadable]
+        raise Invalid("unreadable", "\n  ".join(["Nothing ran, since not every file could be read.", *reasons]))
+    return files
+
+
+async def _follow_run(client: AsyncClient, run_id: str, display: CardDisplay) -> Json:
+    display.status(f"Started {run_id}")
+    async with aclosing(client.stream_run_events(run_id)) as events:
+        while (event := await anext(events))["type"] != "run.finished":
+            if progress := _progress(event):
+                display.status(progress)
+    final: Json = await client.get_run(run_id)
+    return final
+
+
+def _progress(event: Json) -> str | None:
+    match event["type"], event["data"]:
+        case "operation.started", {"operation": {"kind": "compaction"}}:
+            return "Summarising earlier work"
+        case "operation.started", {"operation": {"kind": "tool" | "delegation", "name": name}}:
+            return f"Calling {shorten(name, 64)}"
+        case "approval.updated", {"approval": {"status": "pending", "id": approval_id}}:
+            return f"Waiting for a decision on {approval_id}"
+        case "run.updated", {"run": {"status": "awaiting_user" | "reconciling" as status}}:
+            return f"The run is {status}"
+    return None
+
+
+async def _mention_background_tasks(client: AsyncClient, conversation_id: str) -> None:
+    for card in (await client.list_cards(conversation_id))["cards"]:
+        if card["task"]["execution_state"] in ALIVE:
+            note(f"The run started a background task, on the card {card['id']}. It goes on whenever a worker runs.")
+
+
+def _print(final: RunView, card: Json | None) -> None:
+    show(f"{outcome_text(final)}\n")
+    if card:
+        show_card(typed_card(card))
+        show("")
+    show(run_line(final))

@@ -1,0 +1,59 @@
+"""Where `inspect` and `stop` find a run: at STANCHION_URL, or else in the database, which needs no server."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any, Protocol
+
+from stanchion.cli.connection import connected
+from stanchion.client import AsyncClient
+from stanchion.domain.views import OperationView, RoleView, RunView, Stop, View
+from stanchion.settings import Settings
+
+_PAGE = 200
+
+
+class RunRecord(View):
+    run: RunView
+    roles: list[RoleView]
+    operations: list[OperationView]
+
+
+class RunSource(Protocol):
+    async def record(self, run_id: str) -> RunRecord: ...
+
+    async def stop(self, run_id: str) -> Stop: ...
+
+
+class _RemoteRuns:
+    def __init__(self, client: AsyncClient) -> None:
+        self._client = client
+
+    async def record(self, run_id: str) -> RunRecord:
+        run = await self._client.get_run(run_id)
+        # Before the roles, so that a run under way has no call whose role is missing.
+        operations = await _every(self._client.list_operations, run_id)
+        roles = await _every(self._client.list_roles, run_id)
+        return RunRecord.model_validate({"run": run, "roles": roles, "operations": operations}, extra="ignore")
+
+    async def stop(self, run_id: str) -> Stop:
+        return Stop.model_validate(await self._client.stop_run(run_id))
+
+
+async def _every(list_page: Callable[..., Awaitable[Any]], run_id: str) -> list[Any]:
+    pages = [await list_page(run_id, limit=_PAGE)]
+    while cursor := pages[-1]["next_cursor"]:
+        pages.append(await list_page(run_id, cursor=cursor, limit=_PAGE))
+    return [item for page in pages for item in page["items"]]
+
+
+@asynccontextmanager
+async def run_source(settings: Settings) -> AsyncIterator[RunSource]:
+    if settings.url:
+        async with connected(settings) as client:
+            yield _RemoteRuns(client)
+        return
+    from stanchion.cli.database import open_database
+    from stanchion.cli.stored_runs import StoredRuns
+
+    with open_database(settings) as database:
+        yield StoredRuns(database, settings.token)

@@ -1,0 +1,60 @@
+"""Runs, straight from the database. Whoever can open it can make any token, so none is asked for."""
+
+from collections.abc import Callable
+from typing import Any
+
+from stanchion.cli.run_source import RunRecord
+from stanchion.domain.access import ADMIN, Principal
+from stanchion.domain.errors import NotFound, Unauthenticated
+from stanchion.domain.text import shorten
+from stanchion.domain.views import Page, Stop
+from stanchion.store import audit, tokens
+from stanchion.store.database import Database
+from stanchion.store.pages import Paging
+from stanchion.store.tables import RunRow
+from stanchion.store.transaction import Tx
+
+_OPERATOR = Principal("operator", [ADMIN], [])
+_PAGE = 1000
+
+
+class StoredRuns:
+    """A token, if one is given, still limits what is seen, and names who stopped a run."""
+
+    def __init__(self, database: Database, token: str | None) -> None:
+        self._database, self._token = database, token
+
+    async def record(self, run_id: str) -> RunRecord:
+        return await self._database.read(self._record, run_id)
+
+    async def stop(self, run_id: str) -> Stop:
+        return await self._database.write(self._stop, run_id)
+
+    def _record(self, db: Tx, run_id: str) -> RunRecord:
+        reader = self._bearer(db) or _find(db, run_id).principal
+
+        def every(list_page: Callable[[Tx, Principal, str, Paging], Page[Any]]) -> list[Any]:
+            pages = [list_page(db, reader, run_id, Paging(None, _PAGE))]
+            while cursor := pages[-1].next_cursor:
+                pages.append(list_page(db, reader, run_id, Paging(cursor, _PAGE)))
+            return [item for page in pages for item in page.items]
+
+        run = audit.get_run(db, reader, run_id)
+        return RunRecord(run=run, roles=every(audit.list_roles), operations=every(audit.list_operations))
+
+    def _stop(self, db: Tx, run_id: str) -> Stop:
+        return audit.stop_run(db, self._bearer(db) or _OPERATOR, _find(db, run_id).id)
+
+    def _bearer(self, db: Tx) -> Principal | None:
+        principal = tokens.principal_of(db, self._token) if self._token else None
+        if self._token and principal is None:
+            raise Unauthenticated("invalid_token", "STANCHION_TOKEN is not a token of this database. Unset it.")
+        return principal
+
+
+def _find(db: Tx, run_id: str) -> RunRow:
+    if (run := db.get(RunRow, run_id)) is None:
+        raise NotFound(
+            "not_found", f"There is no run {shorten(run_id, 60)}. Check the id, and STANCHION_DATA or STANCHION_URL."
+        )
+    return run
