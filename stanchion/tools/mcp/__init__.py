@@ -1,1 +1,1 @@
-"""MCP servers. Only `clients` imports the `mcp` package."""
+"""MCP servers. `server` is what an app declares, and is the only module here that loads without the `mcp` package."""

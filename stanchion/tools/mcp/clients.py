@@ -1,0 +1,74 @@
+"""Lists and calls the tools of an app's MCP servers. Whatever a server does comes back as a value."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from mcp import Client
+
+from stanchion.domain.access import Principal
+from stanchion.domain.declarations import ServerDeclaration, ToolDeclaration
+from stanchion.domain.failure import Failure
+from stanchion.domain.schemas import as_text
+from stanchion.domain.text import storable
+from stanchion.store.operations.work import RunTool, ToolAnswer
+from stanchion.tools.functions import as_json
+from stanchion.tools.mcp.connections import Pool, ServerFault
+from stanchion.tools.mcp.exchange import Exchange
+from stanchion.tools.mcp.listing import list_declarations
+from stanchion.tools.mcp.results import result_value
+from stanchion.tools.mcp.secrets import Secrets
+from stanchion.tools.mcp.server import McpServer
+from stanchion.tools.user_code import UserCode
+
+# It includes starting the server, which `npx` or `uvx` may first have to download.
+LISTING_SECONDS = 60
+_LONGEST_MESSAGE = 4000
+
+
+class McpClients:
+    def __init__(self, servers: Mapping[str, McpServer], code: UserCode) -> None:
+        self._servers, self._code = servers, code
+        self._pool = Pool()
+
+    async def list_tools(self, server: ServerDeclaration, principal: Principal) -> list[ToolDeclaration] | Failure:
+        seconds = LISTING_SECONDS
+        exchange = Exchange(self._pool, self._code, self._servers[server.name], principal, seconds, seconds)
+        try:
+            return await exchange.make(partial(list_declarations, server), repeatable=True)
+        except TimeoutError:
+            cause = f"it gave no answer in {seconds:g} seconds. Check that it speaks MCP, and waits for no input."
+        except ServerFault as fault:
+            cause = str(fault)
+        return _failure("mcp_unavailable", f"The tools of the MCP server {server.name} could not be listed: {cause}")
+
+    async def call(self, job: RunTool) -> ToolAnswer:
+        tool = job.tool
+        assert tool.server is not None
+        server = self._servers[tool.server]
+        exchange = Exchange(self._pool, self._code, server, job.principal, tool.timeout or job.timeout, job.timeout)
+        try:
+            return await exchange.make(partial(_call, job), repeatable=tool.repeatable)
+        except TimeoutError:
+            code, cause = "tool_timeout", f"it gave no answer in {exchange.seconds_allowed:g} seconds."
+        except ServerFault as fault:
+            code, cause = "mcp_failed", str(fault)
+        if not exchange.sent:
+            return ToolAnswer.of(_failure("not_sent", f"Nothing was sent to the MCP server {server.name}: {cause}"))
+        doubt = "" if tool.effect == "read" else " The call may have taken effect."
+        return ToolAnswer.of(_failure(code, f"The MCP server {server.name} failed: {cause}{doubt}"))
+
+    async def aclose(self) -> None:
+        await self._pool.aclose()
+
+
+async def _call(job: RunTool, client: Client, secrets: Secrets) -> ToolAnswer:
+    assert job.tool.remote_name is not None
+    result = await client.call_tool(job.tool.remote_name, job.arguments)
+    value = secrets.hide_in_json(as_json(result_value(result)))
+    if result.is_error:
+        return ToolAnswer.of(_failure("mcp_tool_error", as_text(value) or "The tool failed, and gave no reason."))
+    return ToolAnswer(value)
+
+
+def _failure(code: str, message: str) -> Failure:
+    return Failure(code=code, message=storable(message[:_LONGEST_MESSAGE]))
