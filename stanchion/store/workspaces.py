@@ -1,16 +1,64 @@
 """The record of what was saved in a workspace."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from stanchion.domain.cards import SavedFile
-from stanchion.store.tables import OperationRow, RoleRow, RunRow
+from sqlalchemy import select
+
+from stanchion.domain.cards import Availability, SavedFile
+from stanchion.domain.workspaces import MAIN
+from stanchion.store import cards, streams
+from stanchion.store.tables import CardRow, EventRow, OperationRow, RoleRow, RunRow, WorkspaceFileRow
 from stanchion.store.transaction import Tx
 
+_CHANGED = "workspace.changed"
 
-def record_changes(db: Tx, run: RunRow, role: RoleRow, operation: OperationRow, files: Mapping[str, str | None]) -> None:
-    raise NotImplementedError
+
+def record_changes(
+    db: Tx, run: RunRow, role: RoleRow, operation: OperationRow, files: Mapping[str, str | None]
+) -> None:
+    """A path's version goes up when its content differs, so a repeated save counts once."""
+    rows, changes = _rows(db, run.scope_id, role.workspace), []
+    for path, content_hash in files.items():
+        if (row := rows.get(path)) is None:
+            row = rows[path] = WorkspaceFileRow(
+                scope_id=run.scope_id, workspace=role.workspace, path=path, version=0, content_hash=None, run_id=run.id
+            )
+            db.add(row)
+        if content_hash not in (None, row.content_hash):
+            row.version += 1
+        row.content_hash, row.run_id = content_hash, run.id
+        changes.append({"path": path, "version": row.version, "content_hash": content_hash})
+    record = {"name": role.workspace, "operation_id": operation.id, "files": changes}
+    streams.emit(db, run.scope_id, _CHANGED, record, run.id)
+    if role.workspace == MAIN:
+        _update_cards(db, run.scope_id, rows)
 
 
 def saved_by(db: Tx, run: RunRow) -> list[SavedFile]:
-    """For the result on a task's card."""
-    return []
+    """For the result on a task's card. It is read from events, since another run may have saved a path since."""
+    if not (rows := _rows(db, run.scope_id, MAIN)):
+        return []
+    records = select(EventRow.data).filter_by(stream_id=run.scope_id, run_id=run.id, type=_CHANGED)
+    last = {
+        file["path"]: file for data in db.scalars(records.order_by(EventRow.seq)) for file in data["workspace"]["files"]
+    }
+    return _as_they_stand((SavedFile(**file) for _, file in sorted(last.items()) if file["content_hash"]), rows)
+
+
+def _update_cards(db: Tx, conversation_id: str, rows: Mapping[str, WorkspaceFileRow]) -> None:
+    for card in db.scalars(select(CardRow).filter_by(conversation_id=conversation_id)).all():
+        if (result := card.task.result) and (files := _as_they_stand(result.files, rows)) != result.files:
+            cards.write_task(db, card, result=result.model_copy(update={"files": files}))
+
+
+def _as_they_stand(files: Iterable[SavedFile], rows: Mapping[str, WorkspaceFileRow]) -> list[SavedFile]:
+    def availability(file: SavedFile) -> Availability:
+        present = rows[file.path].content_hash
+        return "unavailable" if present is None else "current" if present == file.content_hash else "changed"
+
+    return [file.model_copy(update={"availability": availability(file)}) for file in files]
+
+
+def _rows(db: Tx, scope_id: str, workspace: str) -> dict[str, WorkspaceFileRow]:
+    rows = db.scalars(select(WorkspaceFileRow).filter_by(scope_id=scope_id, workspace=workspace))
+    return {row.path: row for row in rows}

@@ -1,24 +1,105 @@
-"""Where workspaces are."""
+"""Where workspaces are, and who may write to one.
 
-import shutil
+ROOT/SCOPE/NAME               a workspace
+ROOT/SCOPE/.locks/NAME        held by its one writer
+ROOT/SCOPE/.runs/RUN/NAME     what goes when the run ends
+"""
+
+import asyncio
+import fcntl
+import subprocess
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import IO
+from urllib.parse import quote
 
+from stanchion.domain.errors import Conflict, Unavailable
 from stanchion.domain.workspaces import WorkspaceRef
 from stanchion.settings import Settings
+
+_POLL_SECONDS = 0.02
 
 
 class Workspaces:
     def __init__(self, settings: Settings) -> None:
         self._root = (settings.workspaces or settings.data / "workspaces").absolute()
+        self._must_exist = settings.workspaces is not None
 
     def folder(self, workspace: WorkspaceRef) -> Path:
-        folder = self._root / workspace.scope_id / workspace.name
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder
+        return self._made(workspace.scope_id, _entry(workspace.name))
+
+    def existing_folder(self, scope_id: str, name: str) -> Path | None:
+        folder = self._scope(scope_id) / _entry(name)
+        return folder if folder.is_dir() else None
+
+    def run_folder(self, workspace: WorkspaceRef, purpose: str) -> Path:
+        return self._made(workspace.scope_id, ".runs", _entry(workspace.run_id), _entry(workspace.name), purpose)
+
+    @asynccontextmanager
+    async def locked(self, workspace: WorkspaceRef, patience: float) -> AsyncIterator[IO[bytes]]:
+        """The lock lasts as long as any process has the file open, so it can be handed to another."""
+        with (self._made(workspace.scope_id, ".locks") / _entry(workspace.name)).open("ab") as lock:
+            try:
+                async with asyncio.timeout(patience):
+                    while not _try_lock(lock):  # noqa: ASYNC110
+                        await asyncio.sleep(_POLL_SECONDS)
+            except TimeoutError:
+                raise Conflict(
+                    "workspace_busy",
+                    f"Another call was still writing to the workspace after {patience:g} seconds. "
+                    "Nothing was done. Call again.",
+                ) from None
+            yield lock
 
     def remove_temporary(self, scope_id: str, run_id: str) -> None:
-        self.remove(scope_id, f"tmp-{run_id}")
+        _remove(self._scope(scope_id) / ".runs" / _entry(run_id))
 
     def remove(self, scope_id: str, name: str | None = None) -> None:
-        if (folder := self._root / scope_id / (name or "")).exists():
-            shutil.rmtree(folder)
+        scope = self._scope(scope_id)
+        if name is None:
+            return _remove(scope)
+        for parent in [scope, scope / ".locks", *scope.glob(".runs/*")]:
+            _remove(parent / _entry(name))
+        return None
+
+    def require_storage(self) -> None:
+        if self._must_exist and not self._root.is_dir():
+            raise Unavailable(
+                "workspace_unavailable",
+                "The folder that STANCHION_WORKSPACES names is missing. Mount it for the API and every worker.",
+            )
+
+    def _scope(self, scope_id: str) -> Path:
+        self.require_storage()
+        return self._root / _entry(scope_id)
+
+    def _made(self, scope_id: str, *inner: str) -> Path:
+        scope = self._scope(scope_id)
+        scope.mkdir(mode=0o700, parents=not self._must_exist, exist_ok=True)
+        (folder := scope.joinpath(*inner)).mkdir(parents=True, exist_ok=True)
+        return folder
+
+
+def _entry(name: str) -> str:
+    """One name in a folder, whatever `name` holds."""
+    return quote(name, safe="").replace(".", "%2E") or "%"
+
+
+def _try_lock(lock: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _remove(path: Path) -> None:
+    # Not shutil.rmtree, which gives up on the very deep or read-only folders that a script can leave.
+    if path.exists() and subprocess.run(["rm", "-rf", path], capture_output=True).returncode:
+        subprocess.run(["chmod", "-R", "u+rwX", path], capture_output=True)
+        if subprocess.run(["rm", "-rf", path], capture_output=True).returncode:
+            raise Unavailable(
+                "workspace_unavailable",
+                "A workspace's files could not be removed. Check that its storage is writable, and try again.",
+            )
