@@ -16,6 +16,7 @@ class Settings(BaseSettings):
     model: str = "offline"
     model_window: PositiveInt | None = None
     task_queue: str = "stanchion"
+    temporal_ui: str | None = None
     temporal_bin: str | None = None
     workspaces: Path | None = None
     drain_seconds: NonNegativeFloat = 10

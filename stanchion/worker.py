@@ -13,6 +13,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from stanchion.activities.app_jobs import AppJobs
 from stanchion.activities.guard import BEAT_SECONDS, log_without_message
+from stanchion.activities.reconciler import RECONCILE_SECONDS, Reconciler
 from stanchion.activities.steps import Activities
 from stanchion.activities.watcher import WATCH_SECONDS, Watcher
 from stanchion.activities.writes import Writes
@@ -38,6 +39,7 @@ async def running_worker(runtime: Runtime) -> AsyncIterator[None]:
     chores: dict[Callable[[], Awaitable[object]], float] = {
         watcher.look: WATCH_SECONDS,
         runtime.courier.sweep: 1,
+        Reconciler(runtime).look: RECONCILE_SECONDS,
         partial(runtime.write, blobs.collect_abandoned_blobs): 600,
         partial(runtime.write, idempotency.forget_old_keys): 600,
     }

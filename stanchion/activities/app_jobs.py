@@ -55,7 +55,7 @@ class AppJobs:
             return _failed("invalid_arguments", f"{faults}. Correct that and call it again.")
         doubt = _doubt(job)
         try:
-            async with asyncio.timeout(job.timeout):
+            async with asyncio.timeout(job.timeout + job.late_seconds):
                 result = await self._code.call(call)
         except TimeoutError:
             return timed_out(job)

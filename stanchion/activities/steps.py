@@ -1,20 +1,19 @@
 """The activities. Every call is the same walk, so their names differ only for those who read a history."""
 
-import asyncio
 from collections.abc import Callable
 from typing import Any
 
 from temporalio import activity
 
+from stanchion.activities import cleanup
 from stanchion.activities.app_jobs import AppJobs
-from stanchion.activities.guard import guarded, log_without_message, through_outages
+from stanchion.activities.guard import guarded, through_outages
 from stanchion.activities.model_job import ModelAttempt
 from stanchion.activities.watcher import Watcher
 from stanchion.activities.writes import Writes, shielded
 from stanchion.crash_points import crash_point
 from stanchion.domain import steps
-from stanchion.domain.errors import StanchionError
-from stanchion.domain.steps import ApprovalRef, EffectRef, RoleRef, Step, Verdict
+from stanchion.domain.steps import ApprovalRef, DeletionRef, EffectRef, RoleRef, Step, Verdict
 from stanchion.runtime import Runtime
 from stanchion.store import approvals, cards, lane
 from stanchion.store.operations import path
@@ -36,6 +35,7 @@ class Activities:
             self.report_task,
             self.await_decision,
             self.look_up_receipt,
+            self.delete,
         ]
 
     @activity.defn(name=steps.TAKE_SLOT)
@@ -66,6 +66,10 @@ class Activities:
     async def look_up_receipt(self, effect: EffectRef) -> Verdict:
         return await guarded(lambda: self._writes.look_up(effect), None)
 
+    @activity.defn(name=steps.DELETE)
+    async def delete(self, target: DeletionRef) -> Verdict:
+        return await guarded(lambda: cleanup.delete(self._runtime, target), None)
+
     async def _perform(self, step: Step) -> Verdict:
         return await guarded(lambda: self._walk(step), lambda: self._runtime.write(path.give_up, step))
 
@@ -74,14 +78,8 @@ class Activities:
         while isinstance(progress, Work):
             progress = await (shielded(self._take_on(progress)) if _is_write(progress) else self._take_on(progress))
         if progress.ended_run_id:
-            await self._remove_temporary_files(step.scope_id, progress.ended_run_id)
+            await cleanup.remove_temporary_files(self._runtime, step.scope_id, progress.ended_run_id)
         return progress
-
-    async def _remove_temporary_files(self, scope_id: str, run_id: str) -> None:
-        try:
-            await asyncio.to_thread(self._runtime.workspaces.remove_temporary, scope_id, run_id)
-        except (OSError, StanchionError) as error:
-            log_without_message(f"The temporary files of {run_id} could not be removed", error)
 
     async def _take_on(self, work: Work) -> Work | Verdict:
         job, runtime = work.job, self._runtime

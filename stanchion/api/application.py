@@ -8,7 +8,21 @@ from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.security import HTTPBearer
 from temporalio.service import RPCError
 
-from stanchion.api import agents, approvals, cards, conversations, events, files, memory, runs, skills, workspaces
+from stanchion.api import (
+    agents,
+    approvals,
+    cards,
+    conversations,
+    deletion,
+    events,
+    files,
+    memory,
+    people,
+    runs,
+    skills,
+    workspaces,
+)
+from stanchion.api.console import serve_console
 from stanchion.api.intake import runtime_of
 from stanchion.api.problems import Problem, answer_errors_as_problems, described
 from stanchion.domain.errors import Unavailable
@@ -25,6 +39,8 @@ _ROUTERS = [
     approvals.router,
     memory.router,
     skills.router,
+    deletion.router,
+    people.router,
     workspaces.router,
 ]
 _PROBLEMS = {
@@ -83,8 +99,10 @@ def create_api(runtime: Runtime) -> FastAPI:
     api.state.runtime = runtime
     answer_errors_as_problems(api)
     api.include_router(_health)
+    api.include_router(people.open_router, prefix="/v1")
     # The dependency only describes the scheme. Each route's class does the checking.
     bearer = Depends(HTTPBearer(auto_error=False))
     for router in _ROUTERS:
         api.include_router(router, prefix="/v1", dependencies=[bearer], responses=described(_PROBLEMS))
+    serve_console(api)
     return api

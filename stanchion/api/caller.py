@@ -1,8 +1,8 @@
 """What routes are given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from fastapi import APIRouter, Depends, Header, Query, Request
 from pydantic import BaseModel
@@ -14,6 +14,7 @@ from stanchion.runtime import Runtime
 from stanchion.store import access, idempotency
 from stanchion.store.idempotency import RequestKey
 from stanchion.store.pages import Paging
+from stanchion.store.sight import Sight
 from stanchion.store.transaction import Tx
 
 Arguments = ParamSpec("Arguments")
@@ -22,6 +23,11 @@ Result = TypeVar("Result")
 
 def signed_in_router(tag: str) -> APIRouter:
     return APIRouter(route_class=SignedInRoute, tags=[tag])
+
+
+def _seen(db: Tx, principal: Principal, work: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Result:
+    """Every answer passes through here, so no route can forget to hide what rests on a closed source."""
+    return Sight(db, principal).shown(work(db, principal, *args, **kwargs))
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class _Caller:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
-        return await self.runtime.database.read(work, self.principal, *args, **kwargs)
+        return await self.runtime.database.read(_seen, self.principal, work, *args, **kwargs)
 
     async def write(
         self,
@@ -43,7 +49,7 @@ class _Caller:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
-        return await self.runtime.write(work, self.principal, *args, **kwargs)
+        return await self.runtime.write(_seen, self.principal, work, *args, **kwargs)
 
 
 @dataclass(frozen=True)
@@ -53,17 +59,21 @@ class _Command:
     runtime: Runtime
     principal: Principal
     key: RequestKey | None
+    answer_type: type[BaseModel]
 
     def about(self, content: object) -> "_Command":
         """For a body that is not JSON: say what makes two requests the same."""
-        return _Command(self.runtime, self.principal, self.key and RequestKey(self.key.id, digest(content)))
+        return replace(self, key=self.key and RequestKey(self.key.id, digest(content)))
 
     async def earlier_answer(self) -> Any:
         """Lets a route skip slow work that comes before its transaction."""
         return self.key and await self.runtime.database.read(idempotency.earlier_answer, self.key)
 
     async def run(self, command: Callable[[Tx, Principal], BaseModel]) -> Any:
-        return await self.runtime.write(idempotency.run_once, self.key, lambda db: command(db, self.principal))
+        def run_once(db: Tx, principal: Principal) -> BaseModel:
+            return self.answer_type.model_validate(idempotency.run_once(db, self.key, lambda _: command(db, principal)))
+
+        return await self.runtime.write(_seen, self.principal, run_once)
 
 
 async def _caller(request: Request) -> _Caller:
@@ -76,11 +86,15 @@ async def _command(request: Request, idempotency_key: Annotated[str | None, Head
         key = RequestKey(
             digest([principal.name, request.scope["path"], idempotency_key]), digest(request.state.json or {})
         )
-    return _Command(runtime_of(request), principal, key)
+    return _Command(runtime_of(request), principal, key, request.scope["route"].response_model)
 
 
-async def _paging(cursor: str | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> Paging:
-    return Paging(cursor, limit)
+async def _paging(
+    cursor: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    order: Literal["oldest", "newest"] = "oldest",
+) -> Paging:
+    return Paging(cursor, limit, newest_first=order == "newest")
 
 
 async def _require_admin(request: Request) -> None:

@@ -1,6 +1,7 @@
 """A page of events and a live stream, for each thing that has events."""
 
 from collections.abc import AsyncIterable
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Header, Path, Query, Request
@@ -54,8 +55,8 @@ def _add_routes(noun: str, parameter: str, open_feed: OpenFeed) -> None:
         with database.changes.watch(feed.stream_id) as watch:
             while not database.changes.closed:
                 try:
-                    principal = await authenticate(request)
-                    feed, events = await database.read(feeds.read_feed, principal, open_feed, name, after, _BATCH)
+                    caller = replace(caller, principal=await authenticate(request))
+                    feed, events = await caller.read(feeds.read_feed, open_feed, name, after, _BATCH)
                 except StanchionError:
                     return
                 for event in events:
@@ -69,3 +70,4 @@ def _add_routes(noun: str, parameter: str, open_feed: OpenFeed) -> None:
 
 _add_routes("conversation", "conversation_id", feeds.conversation_feed)
 _add_routes("run", "run_id", feeds.run_feed)
+_add_routes("project", "project", feeds.project_feed)

@@ -1,5 +1,6 @@
 import asyncio
 import hashlib
+from contextlib import suppress
 from pathlib import PureWindowsPath
 from typing import Any
 from urllib.parse import quote
@@ -10,20 +11,22 @@ from stanchion.api.caller import Caller, Command, PageWanted, signed_in_router
 from stanchion.api.intake import upload_too_large
 from stanchion.crash_points import crash_point
 from stanchion.documents.isolated import read_isolated
-from stanchion.domain.errors import Invalid
+from stanchion.domain.errors import Invalid, NotFound
 from stanchion.domain.material import passage_tokens
 from stanchion.domain.passages import Passage
 from stanchion.domain.requests import FileChange
 from stanchion.domain.views import FileView, Page
 from stanchion.runtime import Runtime
-from stanchion.store import blobs, files
+from stanchion.store import blobs, cards, files
 from stanchion.store.files import Upload
 from stanchion.store.ids import new_id
 
 router = signed_in_router("Files")
 
 _LONGEST_NAME = 255
-BINARY: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-stream": {}}}}
+BINARY: dict[int | str, dict[str, Any]] = {
+    200: {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+}
 
 
 @router.post("/files", status_code=201, response_model=FileView)
@@ -54,19 +57,24 @@ async def replace_file(file_id: str, file: UploadFile, caller: Caller) -> FileVi
     """Add a new version. Findings keep their quotes of the version that was read."""
     await caller.read(files.own_file, file_id, lock=False)
     upload = await _stored(caller.runtime, *await _received(caller.runtime, file))
-    return await caller.write(files.replace_file, file_id, upload)
+    replaced = await caller.write(files.replace_file, file_id, upload)
+    await _tell_conversations(caller.runtime, file_id)
+    return replaced
 
 
 @router.patch("/files/{file_id}")
 async def share_file(file_id: str, change: FileChange, caller: Caller) -> FileView:
     """Open the file to a project's members, or close it with null."""
-    return await caller.write(files.open_to_project, file_id, change.project)
+    shared = await caller.write(files.open_to_project, file_id, change.project)
+    await _tell_conversations(caller.runtime, file_id)
+    return shared
 
 
 @router.delete("/files/{file_id}", status_code=204)
 async def delete_file(file_id: str, caller: Caller) -> None:
     """Remove every version's content and passages."""
     await caller.write(files.delete_file, file_id)
+    await _tell_conversations(caller.runtime, file_id)
 
 
 @router.get("/files/{file_id}/passages")
@@ -90,6 +98,13 @@ def attachment(name: str, content: bytes, media_type: str = "application/octet-s
         "X-Content-Type-Options": "nosniff",
     }
     return Response(content, media_type=media_type, headers=headers)
+
+
+async def _tell_conversations(runtime: Runtime, file_id: str) -> None:
+    """Only so that open pages redraw. Access does not depend on this, since every read checks it."""
+    for conversation_id in await runtime.database.read(cards.conversations_citing, file_id):
+        with suppress(NotFound):
+            await runtime.write(cards.reissue_cards_on, conversation_id, file_id)
 
 
 async def _received(runtime: Runtime, file: UploadFile) -> tuple[str, bytes, str]:

@@ -16,7 +16,7 @@ from stanchion.domain.errors import Malformed, TooLarge, Unauthenticated, Unsupp
 from stanchion.domain.text import storable_json
 from stanchion.runtime import Runtime
 from stanchion.settings import Settings
-from stanchion.store import tokens
+from stanchion.store import sign_in
 
 # Room for a multipart form's own headers and boundaries.
 _FORM_OVERHEAD = 64 * 1024
@@ -31,7 +31,7 @@ def runtime_of(request: Request) -> Runtime:
 async def authenticate(request: Request) -> Principal:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     database = runtime_of(request).database
-    principal = await database.read(tokens.principal_of, secret.strip()) if scheme.lower() == "bearer" else None
+    principal = await database.read(sign_in.bearer_of, secret.strip()) if scheme.lower() == "bearer" else None
     if principal is None:
         raise Unauthenticated(
             "unauthenticated",
@@ -129,7 +129,7 @@ class SignedInRoute(APIRoute):
             except ClientDisconnect:
                 return Response(status_code=400)
             except Exception as error:
-                return problem_response(error)
+                return problem_response(error, self.body_field and self.body_field.field_info.annotation)
             finally:
                 await request.close()
 

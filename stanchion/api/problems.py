@@ -28,10 +28,10 @@ class Problem(BaseModel):
     errors: list[Fault] | None = None
 
 
-def problem_response(error: Exception) -> JSONResponse:
+def problem_response(error: Exception, body_type: Any = None) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         errors = [{**each, "loc": each["loc"][1:] or each["loc"]} for each in error.errors()[:_MOST_FAULTS]]
-        error = Faulty("The request", validation_faults(errors), "invalid_request")
+        error = Faulty("The request", validation_faults(errors, body_type), "invalid_request")
     if isinstance(error, StanchionError):
         faults = list(error.faults) if isinstance(error, Faulty) else None
         return _response(error.status, error.code, error.message, _HEADERS.get(error.status), faults)

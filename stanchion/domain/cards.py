@@ -102,6 +102,10 @@ class Task(Record):
     input_revision: str
     title: str
     goal: str
+    agent: str = ""
+    # Its files, by id, with the hash of the version that it read, and what has become of them since.
+    files: dict[str, str] = {}
+    basis: Availability = "current"
     execution_state: ExecutionState = "queued"
     completeness: Literal["none", "partial", "complete"] = "none"
     delivery: Literal["pending", "available", "reported"] = "pending"
@@ -121,6 +125,13 @@ class Task(Record):
     def current_findings(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.status == "current"]
 
+    @property
+    def standing_findings(self) -> list[Finding]:
+        """The current findings whose sources are still as they were read. The rest is history."""
+        if self.basis == "unavailable":
+            return []
+        return [each for each in self.current_findings if all(s.availability == "current" for s in each.sources)]
+
 
 def check_transition(task: Task, state: ExecutionState) -> None:
     if state not in TRANSITIONS[task.execution_state]:
@@ -135,6 +146,10 @@ _NOTHING_TO_SHOW: dict[ExecutionState, str] = {
     "running": "No findings yet.",
     "awaiting_user": "No findings yet.",
 }
+_BASIS_NOTICES: dict[Availability, str] = {
+    "changed": "Its basis has changed: a file was replaced, and findings on it are now history. Start a new attempt.",
+    "unavailable": "Its text is hidden, because it rests on a file that was deleted or that you cannot read.",
+}
 
 
 def card_body(task: Task) -> str:
@@ -144,14 +159,19 @@ def card_body(task: Task) -> str:
         lines.append(f"Reason: {task.error.message}")
     if task.focus and task.execution_state in ALIVE:
         lines.append(f"Now: {_one_line(task.focus)}")
-    for finding in task.current_findings:
+    lines += filter(None, [basis_notice(task)])
+    for finding in task.standing_findings:
         lines += _finding_lines(finding)
     if task.result:
         lines += _result_lines(task.result)
-    if not task.current_findings and not (task.result and task.result.conclusion):
+    if task.basis == "current" and not task.current_findings and not (task.result and task.result.conclusion):
         lines.append(_NOTHING_TO_SHOW.get(task.execution_state, "It ended with nothing to show."))
     lines += [f"Next: {_one_line(task.next_step)}"] if task.next_step else []
     return "\n".join([*lines, task.coverage]).strip()
+
+
+def basis_notice(task: Task) -> str:
+    return _BASIS_NOTICES.get(task.basis, "")
 
 
 def _one_line(text: str) -> str:

@@ -10,6 +10,7 @@ AGENT_RUN = "AgentRun"
 DELEGATION_BATCH = "DelegationBatch"
 APPROVAL = "Approval"
 EFFECT_RECONCILIATION = "EffectReconciliation"
+DELETION = "Deletion"
 WAKE = "wake"
 
 # How long a dead worker goes unnoticed, in a workflow task and in an activity.
@@ -22,6 +23,7 @@ CALL_TOOL = "call_tool"
 COMPACT = "compact_context"
 REPORT = "report_task"
 AWAIT_DECISION = "await_decision"
+DELETE = "delete"
 LOOK_UP = "look_up_receipt"
 
 
@@ -44,6 +46,12 @@ class EffectRef:
     effect_id: str
     # One look-up that a person asked for, beside those that go on by themselves.
     once: bool = False
+
+
+@dataclass(frozen=True)
+class DeletionRef:
+    kind: str
+    name: str
 
 
 @dataclass(frozen=True)

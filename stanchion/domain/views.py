@@ -87,6 +87,7 @@ class ConversationView(View):
     shared: bool
     owner: str
     title: str
+    status: Literal["active", "deleting"]
     created_at: datetime
 
 
@@ -138,6 +139,8 @@ class RunView(View):
     error: Failure | None
     usage: Spend
     stop_requested: bool
+    # Its text is withheld, because the reader cannot read one of its sources.
+    hidden: bool = False
     created_at: datetime
     deadline: datetime | None
     finished_at: datetime | None
@@ -212,6 +215,7 @@ class BatchView(View):
 class EntryView(View):
     """One change to a role's context. Edits and summaries leave the entries that they replace in place."""
 
+    run_id: str
     slot: int
     kind: str
     body: dict[str, Any]
@@ -290,3 +294,21 @@ class MemoryView(View):
     value: Any
     version: int
     expires_at: datetime | None
+
+
+class Deleting(View):
+    status: Literal["deleting"] = "deleting"
+
+
+class SignedIn(View):
+    token: str
+
+
+class Me(View):
+    name: str
+    roles: list[str]
+    projects: list[str]
+    model: str
+    temporal_ui: str | None
+    temporal_namespace: str
+    max_upload_bytes: int

@@ -42,14 +42,22 @@ def list_entries(db: Tx, principal: Principal, run_id: str, role_id: str, paging
     role = db.get(RoleRow, role_id)
     if role is None or role.run_id != run_id:
         raise access.missing("role", role_id)
-    entries = select(EntryRow).filter_by(role_id=role_id).order_by(EntryRow.slot)
-    return page_by_count(db, entries, paging, EntryView.model_validate)
+    entries = select(EntryRow).filter_by(role_id=role_id)
+    return page_by_count(
+        db,
+        entries,
+        [EntryRow.slot],
+        paging,
+        lambda row: EntryView(run_id=run_id, slot=row.slot, kind=row.kind, body=row.body),
+    )
 
 
 def list_operations(db: Tx, principal: Principal, run_id: str, paging: Paging) -> Page[OperationView]:
     access.own_run(db, principal, run_id)
-    operations = select(OperationRow).filter_by(run_id=run_id).order_by(OperationRow.seq, OperationRow.position)
-    return page_by_count(db, operations, paging, OperationView.model_validate)
+    operations = select(OperationRow).filter_by(run_id=run_id)
+    return page_by_count(
+        db, operations, [OperationRow.seq, OperationRow.position], paging, OperationView.model_validate
+    )
 
 
 def list_batches(db: Tx, principal: Principal, run_id: str, paging: Paging) -> Page[BatchView]:

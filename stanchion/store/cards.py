@@ -11,7 +11,7 @@ from stanchion.domain.coverage import describe_coverage
 from stanchion.domain.steps import RoleRef, Verdict
 from stanchion.domain.views import Card, Cards
 from stanchion.store import access, messages, streams
-from stanchion.store.tables import CardRow, ConversationRow, RoleRow, RunRow
+from stanchion.store.tables import CardRow, ConversationRow, RoleRow, RunRow, SourceRow
 from stanchion.store.transaction import Tx
 
 _ACTIVITY_INTERVAL = timedelta(seconds=1)
@@ -36,9 +36,32 @@ def announce(db: Tx, card: CardRow) -> None:
     card.version += 1
     record = card_view(card).model_dump(mode="json")
     streams.emit(db, card.conversation_id, "card.updated", record, card.task.run_id)
+    _tell_project(db, card, streams.lock(db, card.conversation_id).seq)
+
+
+def withdraw_from_project(db: Tx, card: CardRow) -> None:
+    _tell_project(db, card, 0)
+
+
+def _tell_project(db: Tx, card: CardRow, seq: int) -> None:
     conversation = db.get_one(ConversationRow, card.conversation_id)
     if conversation.shared:
-        streams.emit_to_project(db, conversation.project, "card.updated", record, card.task.run_id)
+        reference = {"id": card.id, "conversation_id": conversation.id, "seq": seq}
+        streams.emit_to_project(db, conversation.project, "card.updated", reference, None)
+
+
+def conversations_citing(db: Tx, file_id: str) -> list[str]:
+    return list(db.scalars(select(SourceRow.conversation_id).filter_by(file_id=file_id).distinct()))
+
+
+def reissue_cards_on(db: Tx, conversation_id: str, file_id: str) -> None:
+    """A file has changed, or who may read it. What a reader sees is worked out when they read the new revision."""
+    streams.lock(db, conversation_id)
+    with_runs = select(CardRow, RunRow.basis).join(RunRow, RunRow.id == CardRow.run_id)
+    for card, basis in db.execute(with_runs.where(CardRow.conversation_id == conversation_id)).all():
+        if file_id in basis:
+            write_task(db, card)
+    streams.emit(db, conversation_id, "source.changed", {"file_id": file_id}, None)
 
 
 def write_task(db: Tx, card: CardRow, **changes: Any) -> None:

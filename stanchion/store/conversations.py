@@ -10,13 +10,13 @@ from stanchion.domain.agents import Agent
 from stanchion.domain.errors import Conflict, Invalid, TooLarge
 from stanchion.domain.failure import STOPPED
 from stanchion.domain.requests import ConversationChange, NewConversation, NewMessage, NewTask
-from stanchion.domain.text import shorten
+from stanchion.domain.text import counted, shorten
 from stanchion.domain.views import Card, ConversationView, Page, Posted
 from stanchion.store import access, cards, definitions, endings, files, messages, runs, sources, streams
 from stanchion.store.host import Host
 from stanchion.store.ids import new_id
 from stanchion.store.pages import Paging, page_by
-from stanchion.store.tables import ConversationRow, FileVersionRow, RunRow
+from stanchion.store.tables import CardRow, ConversationRow, FileVersionRow, RunRow
 from stanchion.store.tasks import Assignment, start_task
 from stanchion.store.transaction import Tx
 
@@ -53,8 +53,13 @@ def change_conversation(
     db: Tx, principal: Principal, conversation_id: str, change: ConversationChange
 ) -> ConversationView:
     conversation = _locked(db, principal, conversation_id)
-    for name, value in change.model_dump(exclude_none=True).items():
-        setattr(conversation, name, value)
+    conversation.title = conversation.title if change.title is None else change.title
+    if change.shared not in (None, conversation.shared):
+        # Told while it is shared, either way: the project's readers must hear of a card's coming and of its going.
+        conversation.shared = True
+        for card in db.scalars(select(CardRow).filter_by(conversation_id=conversation.id).order_by(CardRow.id)).all():
+            (cards.announce if change.shared else cards.withdraw_from_project)(db, card)
+        conversation.shared = bool(change.shared)
     return ConversationView.model_validate(conversation)
 
 
@@ -77,7 +82,7 @@ def post_message(db: Tx, host: Host, principal: Principal, conversation_id: str,
     run = active or runs.start_run(db, conversation, principal, "foreground", conversation.agent, question)
     if active:
         run.inbox = [*run.inbox, question]
-    conversation.title = conversation.title or shorten(request.text or attached[0].name, 60)
+    _give_title(conversation, request.text, len(attached))
 
     message_id, card_id = new_id("msg"), None
     if attached:
@@ -117,7 +122,7 @@ def post_task(db: Tx, host: Host, principal: Principal, conversation_id: str, re
         seconds=request.seconds,
     )
     card = start_task(db, host, conversation, principal, assignment)
-    conversation.title = conversation.title or shorten(card.task.title, 60)
+    _give_title(conversation, request.goal, len(attached))
     return cards.card_view(card)
 
 
@@ -125,6 +130,11 @@ def stop_card(db: Tx, principal: Principal, card_id: str) -> Card:
     card = access.own_card(db, principal, card_id)
     endings.stop_run(db, card.run_id, STOPPED, principal.name)
     return cards.card_view(card)
+
+
+def _give_title(conversation: ConversationRow, text: str, files: int) -> None:
+    # Not a file's name, which could not be hidden if the file were deleted.
+    conversation.title = conversation.title or shorten(text, 60) or f"Review of {counted(files, 'file')}"
 
 
 def _agent(db: Tx, conversation: ConversationRow) -> Agent:

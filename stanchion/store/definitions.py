@@ -137,7 +137,9 @@ def add_release(db: Tx, definition: DefinitionRow, release: Release) -> ReleaseV
 def release_if_changed(db: Tx, release: Release) -> tuple[int, bool]:
     """Make this the agent's draft and release. Return its version, and whether that is new."""
     _create_if_absent(db, release.agent)
-    definition = _not_deleting(find(db, AGENT, release.agent.name, lock=True))
+    definition = find(db, AGENT, release.agent.name, lock=True)
+    if definition.deleting:
+        return definition.version or 0, False  # Refusing would keep `dev` from starting, and so from finishing it.
     if definition.version and definition.release_id and load_release(db, definition.release_id) == release:
         return definition.version, False
     return add_release(db, _redraft(definition, release.agent), release).version, True

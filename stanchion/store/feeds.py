@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from stanchion.domain.access import Principal
 from stanchion.domain.views import Event
-from stanchion.store import access, streams
+from stanchion.store import access, projects, streams
 from stanchion.store.transaction import Tx
 
 
@@ -14,6 +14,7 @@ class Feed:
     stream_id: str
     run_id: str | None = None
     has_ended: bool = False
+    by_reference: bool = False
 
 
 # Raises unless the principal may read the feed of that name.
@@ -29,8 +30,15 @@ def run_feed(db: Tx, principal: Principal, run_id: str) -> Feed:
     return Feed(run.scope_id, run.id, has_ended=not run.is_open)
 
 
+def project_feed(db: Tx, principal: Principal, project: str) -> Feed:
+    access.require_member(principal, project)
+    return Feed(streams.project_stream(project), by_reference=True)
+
+
 def read_feed(
     db: Tx, principal: Principal, open_feed: OpenFeed, name: str, after: int, limit: int
 ) -> tuple[Feed, list[Event]]:
     feed = open_feed(db, principal, name)
-    return feed, streams.events_after(db, feed.stream_id, after, limit, feed.run_id)
+    events = streams.events_after(db, feed.stream_id, after, limit, feed.run_id)
+    events = [projects.dereferenced(db, event) for event in events] if feed.by_reference else events
+    return feed, events

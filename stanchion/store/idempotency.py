@@ -37,7 +37,9 @@ def run_once(db: Tx, key: RequestKey | None, command: Callable[[Tx], BaseModel])
     if not db.insert_if_absent(IdempotencyRow, id=key.id, request_hash=key.request_hash, created_at=db.now):
         return earlier_answer(db, key)
     answer = command(db)
-    db.get_one(IdempotencyRow, key.id).answer = answer.model_dump(mode="json")
+    kept = db.get_one(IdempotencyRow, key.id)
+    # Tied to the conversation that the command locked, so that it is deleted with it.
+    kept.answer, kept.scope_id = answer.model_dump(mode="json"), next(iter(db.locked), None)
     return answer
 
 

@@ -18,6 +18,7 @@ Shown = TypeVar("Shown")
 class Paging:
     cursor: str | None = None
     limit: int = 100
+    newest_first: bool = False
 
     @property
     def position(self) -> int:
@@ -33,14 +34,18 @@ def page_by(
 ) -> Page[Shown]:
     """Page by a unique column."""
     if paging.cursor:
-        query = query.where(key > (paging.position if isinstance(key.type, Integer) else paging.cursor))
-    rows = db.scalars(query.order_by(key).limit(paging.limit + 1)).all()
+        last = paging.position if isinstance(key.type, Integer) else paging.cursor
+        query = query.where(key < last if paging.newest_first else key > last)
+    rows = db.scalars(query.order_by(key.desc() if paging.newest_first else key).limit(paging.limit + 1)).all()
     cursor = str(getattr(rows[paging.limit - 1], key.key)) if len(rows) > paging.limit else None
     return Page(items=[show(row) for row in rows[: paging.limit]], next_cursor=cursor)
 
 
-def page_by_count(db: Tx, ordered: Select[Any], paging: Paging, show: Callable[[Any], Shown]) -> Page[Shown]:
+def page_by_count(
+    db: Tx, query: Select[Any], keys: list[InstrumentedAttribute[Any]], paging: Paging, show: Callable[[Any], Shown]
+) -> Page[Shown]:
     """Page a list that only grows at its end."""
+    ordered = query.order_by(*(key.desc() if paging.newest_first else key for key in keys))
     rows = db.scalars(ordered.offset(paging.position).limit(paging.limit + 1)).all()
     cursor = str(paging.position + paging.limit) if len(rows) > paging.limit else None
     return Page(items=[show(row) for row in rows[: paging.limit]], next_cursor=cursor)

@@ -66,6 +66,14 @@ class TokenRow(Row, kw_only=True):
     created_at: Mapped[datetime]
 
 
+class SessionRow(Row, kw_only=True):
+    __tablename__ = "sessions"
+
+    secret_hash: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(_part_of("tokens.name"), index=True)
+    expires_at: Mapped[datetime]
+
+
 class DefinitionRow(Row, kw_only=True):
     __tablename__ = "definitions"
 
@@ -168,6 +176,7 @@ class IdempotencyRow(Row, kw_only=True):
     # A digest of caller, route and key.
     id: Mapped[str] = mapped_column(primary_key=True)
     request_hash: Mapped[str]
+    scope_id: Mapped[str | None] = mapped_column(_part_of("streams.id"), default=None, index=True)
     answer: Mapped[Json | None] = mapped_column(default=None)
     created_at: Mapped[datetime] = mapped_column(index=True)
 
@@ -196,6 +205,10 @@ class ConversationRow(Row, kw_only=True):
     run_count: Mapped[int] = mapped_column(default=0)
     deleting: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[datetime]
+
+    @property
+    def status(self) -> str:
+        return "deleting" if self.deleting else "active"
 
 
 class SourceRow(Row, kw_only=True):

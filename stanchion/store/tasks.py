@@ -72,6 +72,8 @@ def start_task(
                 assignment.goal.strip() or f"Review {', '.join(file.name for file in assignment.files)}", 100
             ),
             goal=goal,
+            agent=assignment.agent,
+            files={file.file_id: file.content_hash for file in assignment.files},
             last_activity_at=db.now,
             last_meaningful_update_at=db.now,
         ),

@@ -13,7 +13,7 @@ from stanchion.store.tables import TokenRow
 from stanchion.store.transaction import Tx
 
 
-def _hashed(secret: str) -> str:
+def hashed(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -22,7 +22,7 @@ def create_token(db: Tx, name: str, roles: Sequence[str] = (), projects: Sequenc
         raise Invalid("invalid_name", "A token's name, roles and projects each need 1 to 200 printable characters.")
     secret = f"stn_{secrets.token_urlsafe(32)}"
     rights = {"roles": list(roles), "projects": list(projects) or [DEFAULT_PROJECT]}
-    if not db.insert_if_absent(TokenRow, name=name, secret_hash=_hashed(secret), created_at=db.now, **rights):
+    if not db.insert_if_absent(TokenRow, name=name, secret_hash=hashed(secret), created_at=db.now, **rights):
         raise Conflict("token_exists", f"A token named {name!r} exists. Revoke it first, or choose another name.")
     return secret
 
@@ -42,5 +42,5 @@ def revoke_token(db: Tx, name: str) -> None:
 
 
 def principal_of(db: Tx, secret: str) -> Principal | None:
-    token = db.scalar(select(TokenRow).where(TokenRow.secret_hash == _hashed(secret)))
+    token = db.scalar(select(TokenRow).where(TokenRow.secret_hash == hashed(secret)))
     return Principal(token.name, token.roles, token.projects) if token else None

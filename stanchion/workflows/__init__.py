@@ -3,6 +3,7 @@
 from stanchion.workflows.agent_run import AgentRun
 from stanchion.workflows.approval import Approval
 from stanchion.workflows.delegation_batch import DelegationBatch
+from stanchion.workflows.deletion import Deletion
 from stanchion.workflows.effect_reconciliation import EffectReconciliation
 
-WORKFLOWS: list[type] = [AgentRun, DelegationBatch, Approval, EffectReconciliation]
+WORKFLOWS: list[type] = [AgentRun, DelegationBatch, Approval, EffectReconciliation, Deletion]

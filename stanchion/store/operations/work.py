@@ -62,6 +62,8 @@ class RunTool:
     epoch: int
     workspace: WorkspaceRef
     skills: list[SkillPin]
+    # How long past its timeout a write, once sent, is still waited for.
+    late_seconds: float = 0
 
 
 @dataclass(frozen=True)

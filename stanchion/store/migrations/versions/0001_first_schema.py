@@ -37,15 +37,6 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_files_owner"), "files", ["owner"], unique=False)
     op.create_table(
-        "idempotency_keys",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("request_hash", sa.Text(), nullable=False),
-        sa.Column("answer", sa.JSON(none_as_null=True), nullable=True),
-        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_idempotency_keys")),
-    )
-    op.create_index(op.f("ix_idempotency_keys_created_at"), "idempotency_keys", ["created_at"], unique=False)
-    op.create_table(
         "memory",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("scope", sa.Text(), nullable=False),
@@ -216,6 +207,25 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("file_id", "version", name=op.f("pk_file_versions")),
     )
     op.create_table(
+        "idempotency_keys",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("request_hash", sa.Text(), nullable=False),
+        sa.Column("scope_id", sa.Text(), nullable=True),
+        sa.Column("answer", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["scope_id"],
+            ["streams.id"],
+            name=op.f("fk_idempotency_keys_scope_id"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_idempotency_keys")),
+    )
+    op.create_index(op.f("ix_idempotency_keys_created_at"), "idempotency_keys", ["created_at"], unique=False)
+    op.create_index(op.f("ix_idempotency_keys_scope_id"), "idempotency_keys", ["scope_id"], unique=False)
+    op.create_table(
         "messages",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("conversation_id", sa.Text(), nullable=False),
@@ -298,6 +308,22 @@ def upgrade() -> None:
         sa.UniqueConstraint("scope_id", "number", name=op.f("uq_runs_scope_id_number")),
     )
     op.create_index(op.f("ix_runs_status_agent"), "runs", ["status", "agent"], unique=False)
+    op.create_table(
+        "sessions",
+        sa.Column("secret_hash", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["name"],
+            ["tokens.name"],
+            name=op.f("fk_sessions_name"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("secret_hash", name=op.f("pk_sessions")),
+    )
+    op.create_index(op.f("ix_sessions_name"), "sessions", ["name"], unique=False)
     op.create_table(
         "sources",
         sa.Column("conversation_id", sa.Text(), nullable=False),

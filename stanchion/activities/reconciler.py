@@ -1,0 +1,55 @@
+"""Asks Temporal about open runs, a few at a time, and closes the records of those that are gone."""
+
+import logging
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.client import WorkflowExecutionStatus
+from temporalio.service import RPCError, RPCStatusCode
+
+from stanchion.activities.cleanup import remove_temporary_files
+from stanchion.domain.errors import NotFound
+from stanchion.runtime import Runtime
+from stanchion.store import recovery
+
+RECONCILE_SECONDS = 2
+_RUNS_AT_A_LOOK = 20
+_PATIENCE = timedelta(seconds=5)
+_ALIVE = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
+
+log = logging.getLogger(__name__)
+
+
+class Reconciler:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._after = ""
+
+    async def look(self) -> None:
+        runs = await self._runtime.database.read(recovery.started_open_runs, self._after, _RUNS_AT_A_LOOK)
+        try:
+            gone = [run for run in runs if await self._is_gone(run.workflow_id)]
+        except RPCError as error:
+            log.warning("Temporal cannot be asked about open runs (%s), so none is closed.", error.status.name)
+            return
+        self._after = runs[-1].id if len(runs) == _RUNS_AT_A_LOOK else ""
+        for run in gone:
+            with suppress(NotFound):
+                if await self._runtime.write(recovery.interrupt, run.scope_id, run.id):
+                    log.warning("The workflow of %s is gone, so the run is now interrupted.", run.id)
+                    await remove_temporary_files(self._runtime, run.scope_id, run.id)
+
+    async def _is_gone(self, workflow_id: str) -> bool:
+        temporal = self._runtime.temporal
+        try:
+            return (
+                await temporal.get_workflow_handle(workflow_id).describe(rpc_timeout=_PATIENCE)
+            ).status not in _ALIVE
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+        # A missing namespace is "not found" too, and says nothing about the run.
+        namespace = DescribeNamespaceRequest(namespace=temporal.namespace)
+        await temporal.workflow_service.describe_namespace(namespace, timeout=_PATIENCE)
+        return True

@@ -1,0 +1,40 @@
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from fastapi import Response
+from fastapi.responses import JSONResponse
+
+from stanchion.api.caller import ADMIN_ONLY, Caller, signed_in_router
+from stanchion.domain.steps import DeletionRef
+from stanchion.domain.views import Deleting
+from stanchion.store import deletion
+from stanchion.store.definitions import AGENT
+
+router = signed_in_router("Deletion")
+
+_PATIENCE_SECONDS = 5
+_UNFINISHED: dict[int | str, dict[str, Any]] = {202: {"model": Deleting, "description": "It goes on by itself"}}
+
+
+@router.delete("/conversations/{conversation_id}", status_code=204, responses=_UNFINISHED)
+async def delete_conversation(conversation_id: str, caller: Caller) -> Response:
+    """Stop its runs, then remove its records and its workspace. An unresolved effect keeps it `deleting`."""
+    await caller.write(deletion.ask_to_delete_conversation, conversation_id)
+    return await _outcome(caller, DeletionRef("conversation", conversation_id))
+
+
+@router.delete("/agents/{name}", status_code=204, responses=_UNFINISHED, dependencies=ADMIN_ONLY)
+async def delete_agent(name: str, caller: Caller) -> Response:
+    """Refuse new runs, stop the active ones, then remove its conversations, tasks and releases."""
+    await caller.runtime.write(deletion.ask_to_delete_agent, name)
+    return await _outcome(caller, DeletionRef(AGENT, name))
+
+
+async def _outcome(caller: Caller, reference: DeletionRef) -> Response:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            while await caller.runtime.database.read(deletion.exists, reference):  # noqa: ASYNC110 - a worker does it
+                await asyncio.sleep(0.05)
+            return Response(status_code=204)
+    return JSONResponse(Deleting().model_dump(), 202)

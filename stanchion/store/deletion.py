@@ -1,0 +1,153 @@
+"""Deleting conversations and agents. Every step can be repeated, so a deletion resumes after any failure."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from sqlalchemy import ColumnElement, delete, select, update
+
+from stanchion.domain import steps
+from stanchion.domain.access import Principal
+from stanchion.domain.effects import UNSETTLED
+from stanchion.domain.failure import Failure
+from stanchion.domain.steps import DeletionRef
+from stanchion.domain.views import OPEN_STATUSES
+from stanchion.store import access, cards, definitions, endings, outbox, streams
+from stanchion.store.definitions import AGENT
+from stanchion.store.ids import new_id
+from stanchion.store.tables import (
+    ApprovalRow,
+    CardRow,
+    ConversationRow,
+    DefinitionRow,
+    EffectRow,
+    EventRow,
+    IdempotencyRow,
+    MessageRow,
+    OperationRow,
+    QuestionRow,
+    ReleaseRow,
+    RoleRow,
+    RunRow,
+    StreamRow,
+    WorkspaceFileRow,
+)
+from stanchion.store.transaction import Tx
+
+Obstacle = Literal["running", "unresolved_effect"]
+
+_DELETED = Failure(code="stopped", message="It was stopped because its agent or conversation is being deleted.")
+
+
+def _start(db: Tx, kind: str, name: str) -> None:
+    # Each request starts its own, so asking again resumes a deletion whose workflow was lost.
+    outbox.start_workflow(db, steps.DELETION, new_id("del"), DeletionRef(kind, name), f"delete {kind} {name}")
+
+
+def ask_to_delete_conversation(db: Tx, principal: Principal, conversation_id: str) -> None:
+    access.own_conversation(db, principal, conversation_id)
+    wind_down(db, conversation_id, None)
+    _start(db, "conversation", conversation_id)
+
+
+def ask_to_delete_agent(db: Tx, name: str) -> None:
+    if not definitions.find(db, AGENT, name, lock=True).deleting:
+        definitions.editable(db, AGENT, name).deleting = True
+    _start(db, AGENT, name)
+
+
+def exists(db: Tx, reference: DeletionRef) -> bool:
+    if reference.kind == AGENT:
+        definition = db.get(DefinitionRow, (AGENT, reference.name))
+        return definition is not None and definition.deleting
+    return db.get(ConversationRow, reference.name) is not None
+
+
+def _is_agents_role(agent: str) -> ColumnElement[bool]:
+    return RoleRow.release_id.in_(select(ReleaseRow.id).filter_by(kind=AGENT, name=agent))
+
+
+def scopes_to_clear(db: Tx, reference: DeletionRef) -> list[tuple[str, str | None]]:
+    """Each conversation or flow run concerned, with the agent to take out of it, or None if all of it goes."""
+    if reference.kind != AGENT:
+        return [(reference.name, None)]
+    own = set(db.scalars(select(ConversationRow.id).filter_by(agent=reference.name)))
+    visited = select(RunRow.scope_id).join(RoleRow, RoleRow.run_id == RunRow.id).where(_is_agents_role(reference.name))
+    return [(scope_id, None if scope_id in own else reference.name) for scope_id in {*own, *db.scalars(visited)}]
+
+
+def _roles(db: Tx, scope_id: str, agent: str | None) -> Sequence[RoleRow]:
+    roles = select(RoleRow).join(RunRow, RunRow.id == RoleRow.run_id).where(RunRow.scope_id == scope_id)
+    return db.scalars(roles if agent is None else roles.where(_is_agents_role(agent))).all()
+
+
+def wind_down(db: Tx, scope_id: str, agent: str | None) -> Obstacle | None:
+    """Stop what runs there, and say what still stands in the way."""
+    streams.lock(db, scope_id)
+    if agent is None:
+        db.get_one(ConversationRow, scope_id).deleting = True
+    concerned = RunRow.scope_id == scope_id, RunRow.id.in_({role.run_id for role in _roles(db, scope_id, agent)})
+    active = select(RunRow).where(*concerned, RunRow.status.in_(OPEN_STATUSES)).order_by(RunRow.number.desc())
+    for run in db.scalars(active).all():
+        endings.request_stop(db, run, _DELETED, "deletion")
+    if db.scalars(active).first():
+        return "running"
+    unsettled = select(EffectRow.id).join(RunRow, RunRow.id == EffectRow.run_id).where(EffectRow.status.in_(UNSETTLED))
+    return "unresolved_effect" if db.scalars(unsettled.where(*concerned)).first() else None
+
+
+def own_workspaces(db: Tx, scope_id: str, agent: str) -> set[str]:
+    """Those of the agent's visits to a flow. A conversation's is shared, and stays."""
+    return {role.workspace for role in _roles(db, scope_id, agent) if role.workspace == role.id}
+
+
+def erase(db: Tx, scope_id: str, agent: str | None) -> None:
+    streams.lock(db, scope_id)
+    if agent is None:
+        for card in db.scalars(select(CardRow).filter_by(conversation_id=scope_id)).all():
+            cards.withdraw_from_project(db, card)
+        db.execute(delete(StreamRow).filter_by(id=scope_id))
+        return
+    db.execute(delete(IdempotencyRow).filter_by(scope_id=scope_id))
+    roles = _roles(db, scope_id, agent)
+    for run in [db.get_one(RunRow, run_id) for run_id in {role.run_id for role in roles}]:
+        if run.kind == "flow":
+            _erase_visits(db, run, [role.id for role in roles])
+        else:
+            _erase_task(db, run)
+
+
+def _erase_task(db: Tx, run: RunRow) -> None:
+    card = cards.card_of(db, run)
+    about_it = (EventRow.run_id == run.id) | (EventRow.data["card"]["id"].as_string() == card.id)
+    reported = EventRow.data["message"]["card_id"].as_string() == card.id
+    _blank_events(db, run.scope_id, about_it | (reported & (EventRow.data["message"]["kind"].as_string() == "report")))
+    streams.emit(db, run.scope_id, "card.removed", {"id": card.id, "removed": True}, None)
+    cards.withdraw_from_project(db, card)
+    db.execute(delete(MessageRow).filter_by(card_id=card.id, kind="report", conversation_id=run.scope_id))
+    db.delete(card)
+    db.delete(run)
+
+
+def _erase_visits(db: Tx, run: RunRow, role_ids: list[str]) -> None:
+    operations = select(OperationRow.id).where(OperationRow.run_id == run.id, OperationRow.role_id.in_(role_ids))
+    for noun, table in (("approval", ApprovalRow), ("effect", EffectRow), ("question", QuestionRow)):
+        records = select(table.id).where(table.operation_id.in_(operations))
+        _blank_events(db, run.scope_id, EventRow.data[noun]["id"].as_string().in_(records))
+        db.execute(delete(table).where(table.operation_id.in_(operations)))
+    db.execute(delete(OperationRow).where(OperationRow.id.in_(operations)))
+    db.execute(
+        delete(WorkspaceFileRow).filter_by(scope_id=run.scope_id).where(WorkspaceFileRow.workspace.in_(role_ids))
+    )
+    db.execute(delete(RoleRow).where(RoleRow.id.in_(role_ids)))
+
+
+def _blank_events(db: Tx, scope_id: str, which: ColumnElement[bool]) -> None:
+    """The rows stay, so that the stream keeps its numbers."""
+    blank = update(EventRow).where(EventRow.stream_id == scope_id, which).values(type="erased", run_id=None, data={})
+    db.execute(blank.execution_options(synchronize_session=False))
+
+
+def erase_agent(db: Tx, name: str) -> None:
+    if db.scalar(delete(DefinitionRow).filter_by(kind=AGENT, name=name, deleting=True).returning(DefinitionRow.name)):
+        db.execute(delete(ReleaseRow).filter_by(kind=AGENT, name=name))
+        db.execute(delete(IdempotencyRow).where(IdempotencyRow.answer["name"].as_string() == name))

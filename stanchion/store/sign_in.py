@@ -1,0 +1,43 @@
+"""Single-use codes for sign-in links, and the sessions that they open. Both act as a token, and go with it."""
+
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import delete, select
+
+from stanchion.domain.access import Principal
+from stanchion.domain.errors import Unauthenticated
+from stanchion.store import tokens
+from stanchion.store.tables import SessionRow, TokenRow
+from stanchion.store.transaction import Tx
+
+_CODE_LIFE, _SESSION_LIFE = timedelta(days=1), timedelta(days=30)
+_SESSION_PREFIX = "sts_"
+
+
+def _add(db: Tx, name: str, secret: str, life: timedelta) -> str:
+    db.execute(delete(SessionRow).where(SessionRow.expires_at < db.now))
+    db.add(SessionRow(secret_hash=tokens.hashed(secret), name=name, expires_at=db.now + life))
+    return secret
+
+
+def create_code(db: Tx, token_name: str) -> str:
+    return _add(db, token_name, f"stc_{secrets.token_urlsafe(24)}", _CODE_LIFE)
+
+
+def redeem_code(db: Tx, code: str) -> str:
+    unused = SessionRow.secret_hash == tokens.hashed(code), SessionRow.expires_at > db.now
+    name = db.scalar(delete(SessionRow).where(*unused).returning(SessionRow.name)) if code.startswith("stc_") else None
+    if name is None:
+        raise Unauthenticated(
+            "invalid_code", "This link was already used or has expired. Start `stanchion dev` again, or use a token."
+        )
+    return _add(db, name, f"{_SESSION_PREFIX}{secrets.token_urlsafe(32)}", _SESSION_LIFE)
+
+
+def bearer_of(db: Tx, secret: str) -> Principal | None:
+    if not secret.startswith(_SESSION_PREFIX):
+        return tokens.principal_of(db, secret)
+    live = SessionRow.secret_hash == tokens.hashed(secret), SessionRow.expires_at > db.now
+    token = db.scalar(select(TokenRow).join(SessionRow, SessionRow.name == TokenRow.name).where(*live))
+    return Principal(token.name, token.roles, token.projects) if token else None
