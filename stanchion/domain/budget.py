@@ -8,6 +8,7 @@ from typing import Literal, Protocol, Self
 from stanchion.domain.agents import RoleLimits
 from stanchion.domain.failure import Failure
 from stanchion.domain.record import Record
+from stanchion.domain.text import counted
 
 Ticket = Literal["loops", "tool_calls"]
 
@@ -79,10 +80,10 @@ def tickets_left(accounts: Sequence[Account], ticket: Ticket) -> float:
 
 
 def out_of_tickets(account: Account, ticket: Ticket) -> Failure:
-    limit = getattr(account.limits, ticket)
+    limit = counted(getattr(account.limits, ticket), "loop" if ticket == "loops" else "tool call")
     return Failure(
         code="loop_exhausted" if ticket == "loops" else "budget_exhausted",
-        message=f"The limit of {limit} {ticket.replace('_', ' ')} was reached. Raise limits.{ticket} to allow more.",
+        message=f"The limit of {limit} was reached. Raise limits.{ticket} to allow more.",
     )
 
 
@@ -118,7 +119,10 @@ def _output_room(account: Account, demand: Demand, reserved: Reservation) -> dic
         room["tokens"] = account.limits.tokens - account.usage.tokens - reserved.tokens - demand.input_tokens
     if account.limits.cost_usd:
         left = account.limits.cost_usd - (account.usage.cost_usd or 0) - reserved.cost_usd - (demand.input_cost or 0)
-        room["cost_usd"] = left / demand.output_token_cost if demand.output_token_cost else math.inf
+        # Output that is free has no limit, but its input must still be paid for.
+        room["cost_usd"] = (
+            left / demand.output_token_cost if demand.output_token_cost else math.copysign(math.inf, left)
+        )
     return room
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, get_args
 
 from stanchion.domain.errors import Invalid
 from stanchion.domain.record import Record
@@ -28,22 +28,28 @@ def unknown_name(noun: str, name: str, known: Iterable[str]) -> str:
     return f"there is no {noun} {name!r}. Choose from: {shorten(', '.join(choices), 400) or '(none)'}"
 
 
-def validation_faults(errors: Iterable[Mapping[str, Any]]) -> list[Fault]:
-    """Pydantic's errors, without the values that caused them."""
-    return [Fault(place=_place(error["loc"]), message=_message(error)) for error in errors]
+def validation_faults(errors: Iterable[Mapping[str, Any]], validated: Any = None) -> list[Fault]:
+    """Pydantic's errors, without the values that caused them. With the `validated` type, misspelt fields get advice."""
+    return [Fault(place=_place(error["loc"]), message=_message(error, validated)) for error in errors]
 
 
 def _place(path: Iterable[int | str]) -> str:
     return shorten("".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip("."), 200)
 
 
-def _message(error: Mapping[str, Any]) -> str:
+def _message(error: Mapping[str, Any], validated: Any) -> str:
     if error["type"] != "extra_forbidden":
         return str(error["msg"])
-    name = str(error["loc"][-1])
-    nearest = get_close_matches(name[:100], _field_names(Record) - {name}, n=1)
-    return f"there is no such field. Did you mean {nearest[0]!r}?" if nearest else "there is no such field. Remove it"
+    *path, name = error["loc"]
+    fields = _fields_of(validated)
+    for part in path:
+        if isinstance(part, str):
+            fields = _fields_of(fields.get(part))
+    return unknown_name("field", str(name), fields) if fields else "there is no such field. Remove it"
 
 
-def _field_names(record: type[Record]) -> set[str]:
-    return set(record.model_fields).union(*map(_field_names, record.__subclasses__()))
+def _fields_of(annotation: Any) -> dict[str, Any]:
+    """The fields of a model, or of the models inside a list or union."""
+    if parts := get_args(annotation):
+        return {name: field for part in parts for name, field in _fields_of(part).items()}
+    return {name: field.annotation for name, field in getattr(annotation, "model_fields", {}).items()}

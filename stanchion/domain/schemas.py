@@ -2,33 +2,56 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from itertools import islice
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.validators import validator_for
 from pydantic_core import from_json
 from referencing import Registry
 from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
+from referencing.jsonschema import DRAFT202012, specification_with
 
 from stanchion.domain.text import shorten
 
 _MOST_FAULTS = 5
+# Validation recurses several frames for each level, and must stay clear of the interpreter's limit.
+_DEEPEST_VALUE = 64
 
 
 class Schema:
+    """For a schema that `schema_fault` accepts."""
+
     def __init__(self, schema: dict[str, Any]) -> None:
         # An empty registry, so that a `$ref` to a URL is never fetched.
         self._validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
 
     def faults(self, value: Any) -> str | None:
+        if _is_deeper(value, _DEEPEST_VALUE):
+            return f"it is nested more than {_DEEPEST_VALUE} levels deep"
         try:
             errors = list(islice(self._validator.iter_errors(value), _MOST_FAULTS))
         except (Unresolvable, RecursionError):
-            return "The schema has a $ref that cannot be followed."
-        lines = [f"{error.json_path.removeprefix('$.')}: {_tail(error.message)}" for error in errors]
-        return "; ".join(line.removeprefix("$: ") for line in lines) or None
+            return "the schema has a $ref that cannot be followed"
+        except OverflowError:
+            return "it holds a number that is too large"
+        return "; ".join(map(_describe, errors)) or None
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deeper(item, levels - 1) for item in items)
+
+
+def _describe(error: ValidationError) -> str:
+    # Of a union, the library says only that no alternative fits. The first fault of each says why.
+    if alternatives := {tuple(each.relative_schema_path)[:1]: each for each in reversed(error.context or [])}:
+        return _tail(", or ".join(map(_describe, reversed(alternatives.values()))))
+    return _tail(f"{error.json_path}: {error.message}".removeprefix("$.").removeprefix("$: "))
 
 
 def _tail(message: str) -> str:
@@ -38,20 +61,49 @@ def _tail(message: str) -> str:
 
 def schema_fault(schema: dict[str, Any]) -> str | None:
     try:
+        if not isinstance(schema.get("$schema", ""), str):
+            return "not a JSON Schema, at $schema: it must be a URI"
         validator_for(schema, Draft202012Validator).check_schema(schema)
-        resource = DRAFT202012.create_resource(schema)
-        resolver = Registry[Any]().resolver_with_root(resource)
-        pending = [resource]
-        while pending:
-            part = pending.pop()
-            if isinstance(part.contents, dict) and "$ref" in part.contents:
-                resolver.lookup(part.contents["$ref"])
-            pending.extend(part.subresources())
+        return _reference_fault(schema)
     except SchemaError as error:
         return f"not a JSON Schema, at {error.json_path}: {shorten(error.message, 200)}"
-    except Unresolvable as error:
-        return f"the $ref {error.ref!r} cannot be followed. Define it inside the schema"
+    except ValueError:
+        return "not a JSON Schema: a $schema or $id is not a URI"
+
+
+def _reference_fault(schema: dict[str, Any]) -> str | None:
+    dialect = specification_with(schema.get("$schema", ""), default=DRAFT202012)
+    root = dialect.create_resource(schema)
+    pending = [(root, Registry[Any]().resolver_with_root(root))]
+    # For each part, by identity, the parts that it applies to the very same value.
+    applied: dict[int, list[int]] = {}
+    while pending:
+        part, resolver = pending.pop()
+        if not isinstance(part.contents, dict) or id(part.contents) in applied:
+            continue
+        applied[id(part.contents)] = [id(each) for each in _applied_in_place(part.contents)]
+        pending += [(each, resolver.in_subresource(each)) for each in part.subresources()]
+        for reference in (part.contents[key] for key in ("$ref", "$dynamicRef") if key in part.contents):
+            try:
+                target = resolver.lookup(reference)
+                if id(target.contents) not in applied:
+                    validator_for(schema, Draft202012Validator).check_schema(target.contents)
+            except (Unresolvable, SchemaError, TypeError, ValueError):
+                return f"the $ref {shorten(reference, 200)!r} leads to no schema. Define it inside this one"
+            applied[id(part.contents)].append(id(target.contents))
+            pending.append((dialect.create_resource(target.contents), target.resolver))
+    try:
+        TopologicalSorter(applied).prepare()
+    except CycleError:
+        return "a $ref leads back to itself, so no value could be checked. Recurse only through properties or items"
     return None
+
+
+def _applied_in_place(schema: dict[str, Any]) -> Iterator[Any]:
+    for keyword in ("allOf", "anyOf", "oneOf"):
+        yield from schema.get(keyword, [])
+    yield from (schema[keyword] for keyword in ("not", "if", "then", "else") if keyword in schema)
+    yield from schema.get("dependentSchemas", {}).values()
 
 
 def parse_json(text: str) -> Any:

@@ -2,15 +2,16 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Annotated, Any, get_args, get_type_hints
+from typing import Annotated, Any, NoReturn, get_args, get_type_hints
 
-from pydantic import ConfigDict, Field, PydanticUserError, create_model
+from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json
 
 from stanchion.domain.declarations import ToolDeclaration
+from stanchion.domain.schemas import parse_json, schema_fault
 from stanchion.domain.text import storable_json
 from stanchion.tools.context import ToolContext
 
@@ -27,16 +28,19 @@ class FunctionTool:
     def __init__(self, function: Callable[..., Any], *, name: str, **declared: Any) -> None:
         if not TOOL_NAME.fullmatch(name):
             raise ValueError(f"Models refuse the tool name {name!r}. Use 1 to 64 of A-Z, a-z, 0-9, _ and -.")
+        _require_plain_function(name, function)
         self._function = function
         self._context_parameters: list[str] = []
         # Fields get neutral names and the parameter's as alias, since `schema` or `_id` would trouble pydantic.
         self._parameters: dict[str, str] = {}
         try:
             self._arguments = create_model(name, __config__=ConfigDict(extra="forbid"), **self._fields(name))
-            schema = self._arguments.model_json_schema(schema_generator=_WithoutTitles)
+            schema = as_json(self._arguments.model_json_schema(schema_generator=_WithoutTitles))
         except (PydanticUserError, NameError) as error:
             cause = str(error).partition("\n")[0]
             raise TypeError(f"The parameters of the tool {name} need types that JSON can carry: {cause}") from None
+        if fault := schema_fault(schema):
+            raise TypeError(f"The parameters of the tool {name} cannot be checked: {fault}")
         del schema["title"]
         description = inspect.getdoc(function) or ""
         self.declaration = ToolDeclaration(name=name, description=description, parameters=schema, **declared)
@@ -58,11 +62,30 @@ class FunctionTool:
 
     def bound(self, context: ToolContext) -> Callable[[], Any]:
         """The call, ready to make. Raises pydantic's ValidationError for what the schema could not express."""
-        values = self._arguments.model_validate(context.arguments)
+        try:
+            values = self._arguments.model_validate(context.arguments)
+        except ValidationError:
+            raise
+        except Exception as error:
+            # A validator is the app's code, so its crash is reported as the tool's.
+            return partial(_raise, error)
         arguments = {name: getattr(values, field) for field, name in self._parameters.items()}
         return partial(self._function, **arguments, **dict.fromkeys(self._context_parameters, context))
 
 
+def _require_plain_function(name: str, function: Callable[..., Any]) -> None:
+    if not inspect.isroutine(inspect.unwrap(function)):
+        raise TypeError(f"The tool {name} is a {type(function).__name__}. Wrap it in a function with annotations.")
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise TypeError(f"The tool {name} yields, but a call has one result. Return a list.")
+
+
+def _raise(error: Exception) -> NoReturn:
+    raise error
+
+
 def as_json(value: Any) -> Any:
     """Raise ValueError or RecursionError for a value that JSON cannot carry."""
-    return storable_json(to_jsonable_python(storable_json(value), inf_nan_mode="strings"))
+    if isinstance(value, Iterator):
+        raise ValueError("Reading an iterator would run the app's code here, beyond its time limit.")
+    return storable_json(parse_json(to_json(storable_json(value), inf_nan_mode="strings").decode()))

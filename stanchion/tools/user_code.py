@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from contextvars import copy_context
@@ -32,17 +32,18 @@ class UserCode:
         result = await _in_thread(function)
         return await self._on_loop(lambda: result) if inspect.isawaitable(result) else result
 
-    def _on_loop(self, start: Callable[[], Awaitable[Any]]) -> "asyncio.Future[Any]":
-        async def guarded() -> Any:
+    async def _on_loop(self, start: Callable[[], Awaitable[Any]]) -> Any:
+        # An error crosses as a value, so that a task which cancels itself is not taken for a cancelled caller.
+        async def guarded() -> tuple[Any, UserCodeError | None]:
             try:
-                return await start()
+                return await start(), None
             except BaseException as error:
-                task = asyncio.current_task()
-                if task is not None and task.cancelling():
-                    raise
-                raise UserCodeError(error) from None
+                return None, UserCodeError(error)
 
-        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), self._loop))
+        result, error = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), self._loop))
+        if error is not None:
+            raise error
+        return result
 
 
 def _in_thread(function: Callable[[], Any]) -> "asyncio.Future[Any]":
@@ -58,6 +59,16 @@ def _in_thread(function: Callable[[], Any]) -> "asyncio.Future[Any]":
     # Its own daemon thread: a pool would fill up with calls that timed out, and hold up the exit.
     threading.Thread(target=copy_context().run, args=[run], name="stanchion-tool", daemon=True).start()
     return asyncio.wrap_future(outcome)
+
+
+def _run_despite_exits(main: Coroutine[Any, Any, None]) -> None:
+    """Like `asyncio.run`, except that a SystemExit in one task does not end the loop for every other tool."""
+    with asyncio.Runner() as runner:
+        task = runner.get_loop().create_task(main)
+        while not task.done():
+            with suppress(SystemExit, KeyboardInterrupt):
+                runner.get_loop().run_until_complete(task)
+        task.result()
 
 
 @asynccontextmanager
@@ -79,7 +90,7 @@ async def running_user_code(lifespan: Callable[[], Any] | None) -> AsyncIterator
 
     def run() -> None:
         try:
-            asyncio.run(serve())
+            _run_despite_exits(serve())
             closed.set_result(None)
         except BaseException as error:
             (closed if started.done() else started).set_exception(UserCodeError(error))
