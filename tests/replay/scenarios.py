@@ -1,0 +1,77 @@
+"""The runs whose histories are kept. A scenario starts its work and returns the id of the outermost workflow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Event
+
+from stanchion.store.lane import SLOTS
+from stanchion.testing import call, http_error, say
+from tests.support.agent_runs import Run, app_with, delegate, echo, planner_with, planning, wait_for_timer
+
+
+@dataclass(frozen=True)
+class Scenario:
+    play: Callable[..., str]
+    # A text that the history must hold, or the scenario has missed its point.
+    shows: str
+    # Which history to keep, of the workflow and then its children and continuations, depth first.
+    position: int = 0
+
+
+def _finished(stack):
+    run = Run(stack)
+    assert run.ended()["status"] == "succeeded"
+    return run.id
+
+
+def foreground(start_stack, address):
+    app = app_with(echo, tools=["echo", "send"])
+    app.tool(name="send", effect="idempotent")(echo)
+    return _finished(start_stack(app, [call("echo") + call("send"), "done"]))
+
+
+def task_waiting_for_a_slot(start_stack, address):
+    finish = Event()
+    stack = start_stack(app_with(), lambda _: say("do", "ne").held_until(finish))
+    client = stack.client()
+    conversation = client.create_conversation("helper")["id"]
+    *_, last = [client.start_task(conversation, f"Task {number}")["task"]["task_id"] for number in range(SLOTS + 1)]
+    stack.model.wait_for_requests(SLOTS)
+    wait_for_timer(address, last)
+    finish.set()
+    return last
+
+
+def retry_timer(start_stack, address):
+    return _finished(start_stack(app_with(retry={"enabled": True, "delay_seconds": 1}), [http_error(503), "done"]))
+
+
+def compaction(start_stack, address):
+    script = [call("echo", {"text": "word " * 200}), call("echo").with_usage(3400, 5), "summary", "done"]
+    return _finished(start_stack(app_with(echo), script, model_window=4000))
+
+
+def long_run(start_stack, address):
+    calls = sum([call("echo")] * 169, call("echo"))
+    return _finished(start_stack(app_with(echo, effect="idempotent"), [calls, "done"]))
+
+
+def planner(start_stack, address):
+    return _finished(start_stack(planner_with(echo), planning(delegate("a") + call("echo"), lambda _: "ok")))
+
+
+def parallel_planner(start_stack, address):
+    script = planning(delegate("a", "b", "c") + call("echo"), lambda _: "ok")
+    return _finished(start_stack(planner_with(echo, parallel=True), script))
+
+
+SCENARIOS = {
+    "foreground": Scenario(foreground, "core_local_activity"),
+    "task_waiting_for_a_slot": Scenario(task_waiting_for_a_slot, "WORKFLOW_EXECUTION_SIGNALED"),
+    "retry_timer": Scenario(retry_timer, "TIMER_FIRED"),
+    "compaction": Scenario(compaction, "compact_context"),
+    "continuing_as_new": Scenario(long_run, "WORKFLOW_EXECUTION_CONTINUED_AS_NEW"),
+    "planner": Scenario(planner, "CHILD_WORKFLOW_EXECUTION_COMPLETED"),
+    "batch_in_order": Scenario(planner, "CHILD_WORKFLOW_EXECUTION_COMPLETED", position=1),
+    "batch_in_parallel": Scenario(parallel_planner, "CHILD_WORKFLOW_EXECUTION_COMPLETED", position=1),
+}
