@@ -31,12 +31,11 @@ class McpClients:
         self._pool = Pool()
 
     async def list_tools(self, server: ServerDeclaration, principal: Principal) -> list[ToolDeclaration] | Failure:
-        seconds = LISTING_SECONDS
-        exchange = Exchange(self._pool, self._code, self._servers[server.name], principal, seconds, seconds)
+        exchange = Exchange(self._pool, self._code, self._servers[server.name], principal, LISTING_SECONDS)
         try:
             return await exchange.make(partial(list_declarations, server), repeatable=True)
         except TimeoutError:
-            cause = f"it gave no answer in {seconds:g} seconds. Check that it speaks MCP, and waits for no input."
+            cause = f"it gave no answer in {LISTING_SECONDS:g} seconds. Check that it speaks MCP and needs no input."
         except ServerFault as fault:
             cause = str(fault)
         return _failure("mcp_unavailable", f"The tools of the MCP server {server.name} could not be listed: {cause}")
@@ -45,11 +44,11 @@ class McpClients:
         tool = job.tool
         assert tool.server is not None
         server = self._servers[tool.server]
-        exchange = Exchange(self._pool, self._code, server, job.principal, tool.timeout or job.timeout, job.timeout)
+        exchange = Exchange(self._pool, self._code, server, job.principal, job.timeout, job.late_seconds)
         try:
             return await exchange.make(partial(_call, job), repeatable=tool.repeatable)
         except TimeoutError:
-            code, cause = "tool_timeout", f"it gave no answer in {exchange.seconds_allowed:g} seconds."
+            code, cause = "tool_timeout", f"it gave no answer in {job.timeout:g} seconds."
         except ServerFault as fault:
             code, cause = "mcp_failed", str(fault)
         if not exchange.sent:

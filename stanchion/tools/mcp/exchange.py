@@ -25,18 +25,13 @@ class _Dropped(ServerFault):
 
 class Exchange:
     def __init__(
-        self, pool: Pool, code: UserCode, server: McpServer, user: Principal, send_seconds: float, seconds: float
+        self, pool: Pool, code: UserCode, server: McpServer, user: Principal, seconds: float, late_seconds: float = 0
     ) -> None:
-        """The request leaves within `send_seconds` or never. Its answer may come until `seconds` have passed."""
+        """The request leaves within `seconds` or never. Its answer may take `late_seconds` longer."""
         self._pool, self._code, self._server, self._user = pool, code, server, user
-        self._send_seconds, self._seconds = send_seconds, seconds
-        self._began = asyncio.get_running_loop().time()
-        self._limit = asyncio.timeout(send_seconds)
+        self._limit = asyncio.timeout(seconds)
+        self._answer_deadline = asyncio.get_running_loop().time() + seconds + late_seconds
         self.sent = False
-
-    @property
-    def seconds_allowed(self) -> float:
-        return self._seconds if self.sent else self._send_seconds
 
     async def make(self, request: Request[Result], *, repeatable: bool) -> Result:
         """Raises ServerFault or TimeoutError, after which `sent` says whether the server may have acted."""
@@ -80,7 +75,7 @@ class Exchange:
 
     async def _send(self, request: Request[Result], connection: Connection) -> Result:
         client = await connection.client()
-        self._limit.reschedule(self._began + self._seconds)
+        self._limit.reschedule(self._answer_deadline)
         self.sent = True
         try:
             return await request(client, connection.secrets)
