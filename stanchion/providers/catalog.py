@@ -1,12 +1,14 @@
 """The models that can be named: who serves each, how much it can read, and what it costs."""
 
+import asyncio
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from stanchion.domain.errors import Invalid
-from stanchion.domain.messages import ModelRequest, Reply, Usage
+from stanchion.domain.messages import ModelFailure, ModelRequest, Reply, Usage
 from stanchion.domain.text import shorten
+from stanchion.providers.library.services import SERVICES
 from stanchion.providers.port import OnOutput, Provider
 from stanchion.settings import Settings
 
@@ -30,7 +32,36 @@ def _openai_chat(settings: Settings) -> Provider:
     return OpenAIChatProvider(settings)
 
 
-_PROVIDERS: dict[str, Callable[[Settings], Provider]] = {_OFFLINE: _offline, "openai-chat": _openai_chat}
+def _openai(settings: Settings) -> Provider:
+    from stanchion.providers.openai_responses import OpenAIResponsesProvider
+
+    return OpenAIResponsesProvider(settings)
+
+
+def _anthropic(settings: Settings) -> Provider:
+    from stanchion.providers.anthropic import AnthropicProvider
+
+    return AnthropicProvider(settings)
+
+
+def _library(prefix: str, settings: Settings) -> Provider:
+    try:
+        from stanchion.providers.library.provider import LibraryProvider
+
+        return LibraryProvider(prefix, settings)
+    except ImportError:
+        raise ModelFailure(
+            f"{prefix}: models need the providers extra. Run: pip install 'stanchion[providers]'"
+        ) from None
+
+
+_PROVIDERS: dict[str, Callable[[Settings], Provider]] = {
+    _OFFLINE: _offline,
+    "openai-chat": _openai_chat,
+    "openai": _openai,
+    "anthropic": _anthropic,
+    **{prefix: partial(_library, prefix) for prefix in SERVICES},
+}
 
 
 class Models:
@@ -39,6 +70,7 @@ class Models:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._providers: dict[str, Provider] = {}
+        self._loading = asyncio.Lock()
 
     def check(self, model: str) -> None:
         _split(model)
@@ -69,16 +101,27 @@ class Models:
 
     async def complete(self, request: ModelRequest, on_output: OnOutput) -> Reply:
         prefix, name = _split(request.model)
-        if prefix not in self._providers:
-            self._providers[prefix] = _PROVIDERS[prefix](self._settings)
-        return await self._providers[prefix].complete(request.model_copy(update={"model": name}), on_output)
+        provider = self._providers.get(prefix) or await self._load(prefix)
+        return await provider.complete(request.model_copy(update={"model": name}), on_output)
 
     async def aclose(self) -> None:
         while self._providers:
             await self._providers.popitem()[1].aclose()
 
+    async def _load(self, prefix: str) -> Provider:
+        async with self._loading:
+            if prefix not in self._providers:
+                # An SDK takes seconds to import, and other runs' heartbeats share this loop.
+                self._providers[prefix] = await asyncio.to_thread(_PROVIDERS[prefix], self._settings)
+        return self._providers[prefix]
+
     def _listing(self, model: str) -> "tuple[prices.Provider, prices.ModelInfo] | None":
-        return _find_listing(_split(model)[1], self._settings.openai_base_url)
+        prefix, name = _split(model)
+        if service := SERVICES.get(prefix):
+            return _find_listing(name, service.seller, None)
+        is_anthropic = prefix == "anthropic"
+        base_url = self._settings.anthropic_base_url if is_anthropic else self._settings.openai_base_url
+        return _find_listing(name, None, base_url)
 
 
 def _split(model: str) -> tuple[str, str]:
@@ -86,22 +129,25 @@ def _split(model: str) -> tuple[str, str]:
         return _OFFLINE, _OFFLINE
     prefix, _, name = model.partition(":")
     if prefix == _OFFLINE or prefix not in _PROVIDERS or not name.strip():
-        forms = " or ".join(known if known == _OFFLINE else f"{known}:NAME" for known in _PROVIDERS)
+        forms = ", ".join(known if known == _OFFLINE else f"{known}:NAME" for known in _PROVIDERS)
         raise Invalid(
             "unknown_model",
-            f"The model {shorten(model, 80)!r} is not known. Set STANCHION_MODEL, or the agent's model, to {forms}.",
+            f"The model {shorten(model, 80)!r} is not known. "
+            f"Set STANCHION_MODEL, or the agent's model, to one of {forms}.",
         )
     return prefix, name
 
 
 @lru_cache(maxsize=1024)
-def _find_listing(name: str, base_url: str | None) -> "tuple[prices.Provider, prices.ModelInfo] | None":
+def _find_listing(
+    name: str, seller: str | None, base_url: str | None
+) -> "tuple[prices.Provider, prices.ModelInfo] | None":
     from genai_prices.data_snapshot import get_snapshot
 
     # A known host has its own prices. Behind any other, such as a gateway, the maker's price is the best guess.
-    for url in (base_url, None):
+    for seller_id, url in ((seller, base_url), (None, None)):
         try:
-            return get_snapshot().find_provider_model(name, None, None, url)
+            return get_snapshot().find_provider_model(name, None, seller_id, url)
         except LookupError:
             continue
     return None

@@ -1,14 +1,18 @@
+import asyncio
+import subprocess
+import sys
+
 import pytest
 
 from stanchion.domain.errors import Invalid
-from stanchion.domain.messages import Usage
+from stanchion.domain.messages import Message, ModelFailure, ModelRequest, Usage
 from stanchion.providers.catalog import Models
 from stanchion.settings import Settings
 
 
 @pytest.mark.parametrize("name", ["gpt-4o", "openai-chat", "openai-chat: ", "offline:big", "other:model", ""])
 def test_an_unknown_model_is_refused_with_the_known_forms(name):
-    with pytest.raises(Invalid, match="offline or openai-chat:NAME") as caught:
+    with pytest.raises(Invalid, match="offline, openai-chat:NAME, openai:NAME, anthropic:NAME, google:") as caught:
         Models(Settings()).check(name)
     assert caught.value.code == "unknown_model"
 
@@ -36,3 +40,31 @@ def test_the_usual_openai_variables_are_read_and_keywords_win(monkeypatch):
     assert Settings().openai_api_key.get_secret_value() == "sk-secret"
     assert Settings(openai_api_key=None).openai_api_key is None
     assert "sk-secret" not in repr(Settings())
+
+
+@pytest.mark.parametrize(
+    ("model", "dollars"),
+    [
+        ("openai:gpt-4o", 2.5),
+        ("anthropic:claude-haiku-4-5", 1),
+        ("google:gemini-2.5-flash", 0.3),
+        ("groq:llama-3.3-70b-versatile", 0.59),
+    ],
+)
+def test_each_provider_has_its_own_prices(model, dollars):
+    assert Models(Settings()).cost(model, Usage(input_tokens=1000)) == pytest.approx(dollars / 1000)
+
+
+def test_a_missing_extra_names_the_install_command(monkeypatch):
+    monkeypatch.delitem(sys.modules, "stanchion.providers.library.provider", raising=False)
+    monkeypatch.setitem(sys.modules, "pydantic_ai", None)
+    request = ModelRequest(model="google:gemini-2.5-flash", messages=[Message(role="user", content="Hello")])
+    with pytest.raises(ModelFailure, match=r"pip install 'stanchion\[providers\]'"):
+        asyncio.run(Models(Settings()).complete(request, print))
+
+
+def test_no_provider_is_imported_before_it_is_used():
+    code = "import sys, stanchion.providers.catalog; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "stanchion.providers.catalog" in loaded
+    assert not {"pydantic_ai", "genai_prices", "stanchion.providers.endpoint"} & set(loaded)

@@ -1,19 +1,19 @@
 """The Chat Completions format: the request we write, and the chunks we accept."""
 
-import json
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from stanchion.domain.messages import Message, ModelRequest, ToolCall
+from stanchion.providers import portable
+from stanchion.providers.draft import Tokens
 
 # The key in `Message.opaque`. It holds "message", fields of the message, and "calls", fields of each call in order.
 OPAQUE_KEY = "openai-chat"
 
 # OpenAI's reasoning models refuse `max_tokens`, and several other servers know nothing else.
 _OPENAI_HOSTS = (".openai.com", ".azure.com")
-
-_Tokens = Annotated[int, Field(ge=0, lt=2**31)]
+_OPENAI_LONGEST_CALL_ID = 40
 
 
 class FunctionDelta(BaseModel):
@@ -44,12 +44,12 @@ class Choice(BaseModel):
 
 
 class PromptDetails(BaseModel):
-    cached_tokens: _Tokens | None = None
+    cached_tokens: Tokens | None = None
 
 
 class ChunkUsage(BaseModel):
-    prompt_tokens: _Tokens | None = None
-    completion_tokens: _Tokens | None = None
+    prompt_tokens: Tokens | None = None
+    completion_tokens: Tokens | None = None
     prompt_tokens_details: PromptDetails | None = None
 
 
@@ -60,6 +60,9 @@ class Chunk(BaseModel):
 
 
 def request_body(request: ModelRequest, host: str) -> dict[str, Any]:
+    is_openai = host.endswith(_OPENAI_HOSTS)
+    if is_openai:
+        request = portable.request(request, _OPENAI_LONGEST_CALL_ID)
     body: dict[str, Any] = {
         "model": request.model,
         "messages": [_message(message) for message in request.messages],
@@ -69,15 +72,8 @@ def request_body(request: ModelRequest, host: str) -> dict[str, Any]:
     if request.tools:
         body["tools"] = [{"type": "function", "function": tool.model_dump()} for tool in request.tools]
     if request.max_output_tokens is not None:
-        body["max_completion_tokens" if host.endswith(_OPENAI_HOSTS) else "max_tokens"] = request.max_output_tokens
+        body["max_completion_tokens" if is_openai else "max_tokens"] = request.max_output_tokens
     return body
-
-
-def is_json_object(text: str) -> bool:
-    try:
-        return isinstance(json.loads(text), dict)
-    except (ValueError, RecursionError):
-        return False
 
 
 def _message(message: Message) -> dict[str, Any]:
@@ -94,6 +90,4 @@ def _message(message: Message) -> dict[str, Any]:
 
 
 def _call(call: ToolCall) -> dict[str, Any]:
-    # Servers parse earlier calls for their chat template, and would refuse every request after a broken one.
-    arguments = call.arguments if is_json_object(call.arguments) else json.dumps({"invalid_json": call.arguments})
-    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": portable.arguments(call)}}

@@ -1,0 +1,5 @@
+"""The `anthropic` provider, for the Messages API."""
+
+from stanchion.providers.anthropic.provider import AnthropicProvider
+
+__all__ = ["AnthropicProvider"]

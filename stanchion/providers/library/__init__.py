@@ -1,0 +1,1 @@
+"""The providers of the `providers` extra, reached through Pydantic AI."""
