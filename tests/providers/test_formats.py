@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from stanchion import Agent, App
 from stanchion.domain.messages import Message
 from tests.providers.dialects import SEAL, Turn, sse
-from tests.providers.service import OPENING, serving
+from tests.providers.service import OPENING, Answer, serving
 
 MORE = Message(role="user", content="Go on")
 CALL = ("a", "find", '{"q": 1}')
@@ -135,6 +136,28 @@ def test_reasoning_is_not_sent_without_what_it_led_to(either):
     body = either.sent([*OPENING, message, MORE])
     assert either.dialect.read(body) == [("user", "Hello"), ("user", "Go on")]
     assert SEAL not in json.dumps(body)
+
+
+def test_a_run_carries_reasoning_through_the_store_to_its_next_turn(either, start_stack):
+    app, dialect = App(), either.dialect
+    either.answer, either.bodies = Answer(dialect.frames(Turn(calls=(CALL,), thinks=True))), []
+
+    @app.tool(effect="read")
+    def find(q: int) -> str:
+        """Find it."""
+        either.answer = Answer(dialect.frames(Turn(("Done.",))))
+        return "found"
+
+    app.add(Agent(name="finder", instructions="Find things.", tools=["find"], model=dialect.model))
+    client = start_stack(app, [], **{dialect.url_variable.lower(): either.url}).client("ana")
+    sent = client.send_message(client.create_conversation("finder")["id"], "Hello")
+    run = client.get_run(sent["run_id"], wait=30)
+
+    assert (run["output"], run["usage"]["input_tokens"]) == ("Done.", 200)
+    first, second = either.bodies
+    assert dialect.history(second)[: len(dialect.history(first))] == dialect.history(first)
+    assert ("call", "a", "find", {"q": 1}) in dialect.read(second)
+    assert json.dumps(second).count(SEAL) == 1
 
 
 @pytest.mark.parametrize("event", ["{oops", "[1]", '{"choices": []}', '{"type": "x", "delta": 5}'])
