@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from stanchion.domain.agents import RoleLimits as RoleLimits
     from stanchion.domain.agents import Timeouts as Timeouts
     from stanchion.domain.approvals import Approval as Approval
+    from stanchion.domain.flows.definition import Flow as Flow
     from stanchion.domain.hooks import Call as Call
     from stanchion.domain.hooks import Deny as Deny
     from stanchion.domain.hooks import Patch as Patch
@@ -33,6 +34,7 @@ _NAMES_BY_MODULE = {
     "domain.access": ["Principal"],
     "domain.agents": ["Agent", "Executor", "Limits", "Retry", "RoleLimits", "Timeouts"],
     "domain.approvals": ["Approval"],
+    "domain.flows.definition": ["Flow"],
     "domain.hooks": ["Call", "Deny", "Patch"],
     "domain.views": ["Event"],
     "tools.context": ["ToolContext", "ToolError"],

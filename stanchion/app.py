@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from stanchion.domain.access import Principal
-from stanchion.domain.agents import REVIEWER, Agent
+from stanchion.domain.agents import Agent
 from stanchion.domain.approvals import Approval
 from stanchion.domain.declarations import EffectKind, HookPoint
+from stanchion.domain.flows.definition import Flow
 from stanchion.tools.context import ToolContext
 from stanchion.tools.mcp.server import McpServer
 from stanchion.tools.registry import Registry
@@ -46,7 +47,12 @@ class App:
         """
 
         def register(function: Function) -> Function:
-            declared: dict[str, Any] = {"name": function.__name__, "effect": None, "lookup": None, **options}
+            declared: dict[str, Any] = {
+                "name": getattr(function, "__name__", type(function).__name__),
+                "effect": None,
+                "lookup": None,
+                **options,
+            }
             self._registry.add_tool(function, **declared)
             return function
 
@@ -109,12 +115,10 @@ class App:
         for skill in load_skills(Path(folder)):
             self._registry.add_skill(skill)
 
-    def add(self, definition: Agent) -> None:
-        if not isinstance(definition, Agent):
-            raise TypeError(f"app.add takes an Agent, not a {type(definition).__name__}.")
-        if definition.name == REVIEWER or definition.name in self._registry.agents:
-            raise ValueError(f"There is already an agent named {definition.name!r}. Give this one another name.")
-        self._registry.agents[definition.name] = definition
+    def add(self, definition: Agent | Flow) -> None:
+        if not isinstance(definition, Agent | Flow):
+            raise TypeError(f"app.add takes an Agent or a Flow, not a {type(definition).__name__}.")
+        self._registry.add_definition(definition)
 
 
 def registry_of(app: App) -> Registry:

@@ -19,6 +19,8 @@ Point = Literal[
     "after_send",
     "in_commit",
     "after_commit",
+    "before_step",
+    "after_step",
     "in_deletion",
 ]
 

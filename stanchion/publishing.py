@@ -1,25 +1,28 @@
 """Turning definitions into releases."""
 
 import asyncio
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from stanchion.app import App, registry_of
 from stanchion.domain.agents import Agent
 from stanchion.domain.errors import Conflict
 from stanchion.domain.failure import Failure
 from stanchion.domain.faults import Fault, Faulty
+from stanchion.domain.flows.compiler import compile_flow
+from stanchion.domain.flows.definition import Flow
 from stanchion.domain.releases import Offer, Release, compile_agent
 from stanchion.domain.reviewer import REVIEWER_AGENT
-from stanchion.domain.views import ReleaseView
 from stanchion.providers.catalog import Models
 from stanchion.runtime import Runtime
 from stanchion.settings import Settings
 from stanchion.store import definitions, endings, skills
 from stanchion.store.database import Database
-from stanchion.store.definitions import AGENT
+from stanchion.store.definitions import AGENT, FLOW
 from stanchion.store.transaction import Tx
 
-_SUPERSEDED = Failure(code="stopped", message="It was stopped so that a new release of its agent could be published.")
+_SUPERSEDED = Failure(code="stopped", message="It was stopped so that a new release could be published.")
 _LEASE_SECONDS = 10
 _PATIENCE_SECONDS = 60
 
@@ -35,22 +38,37 @@ class Published:
 
 async def publish_app(app: App, settings: Settings, database: Database) -> list[Published]:
     """Release whatever has changed, all or nothing. Runs under way finish on their own release."""
-    agents = [REVIEWER_AGENT, *registry_of(app).agents.values()]
-
-    def publish(db: Tx) -> list[Published]:
-        for skill in registry_of(app).skills.values():
-            skills.save_skill(db, skill)
-        offer = _offer(db, app, settings, also=[agent.name for agent in agents])
-        releases = sorted(_compile_all(agents, offer), key=lambda release: release.agent.name)
-        return [
-            Published(AGENT, each.agent.name, *definitions.release_if_changed(db, each), each.warnings)
-            for each in releases
-        ]
-
-    return await database.write(publish)
+    return await database.write(_publish_app, app, settings)
 
 
-def _offer(db: Tx, app: App, settings: Settings, also: list[str]) -> Offer:
+def _publish_app(db: Tx, app: App, settings: Settings) -> list[Published]:
+    registry = registry_of(app)
+    agents = {REVIEWER_AGENT.name: REVIEWER_AGENT, **registry.agents}
+    for skill in registry.skills.values():
+        skills.save_skill(db, skill)
+    offer, faults = _offer(db, app, settings, also=agents), list[Fault]()
+
+    def release(kind: str, name: str, compile_it: Callable[[], Release]) -> Iterable[Published]:
+        try:
+            compiled = compile_it()
+        except Faulty as faulty:
+            faults.extend(Fault(place=f"{name}.{fault.place}", message=fault.message) for fault in faulty.faults)
+            return []
+        return [Published(kind, name, *definitions.release_if_changed(db, compiled), compiled.warnings)]
+
+    published: list[Published] = []
+    for name, agent in sorted(agents.items()):
+        published += release(AGENT, name, partial(compile_agent, agent, offer))
+    # A faulty agent has no release, but is no second fault in the flows that name it.
+    pinned = (dict.fromkeys(agents, "") if faults else {}) | definitions.release_ids(db, AGENT)
+    for name, flow in sorted(registry.flows.items()):
+        published += release(FLOW, name, partial(compile_flow, flow, offer, pinned))
+    if faults:
+        raise Faulty("The app", faults)
+    return published
+
+
+def _offer(db: Tx, app: App, settings: Settings, also: Iterable[str] = ()) -> Offer:
     registry = registry_of(app)
     return Offer(
         tools={name: tool.declaration for name, tool in registry.tools.items()},
@@ -63,35 +81,24 @@ def _offer(db: Tx, app: App, settings: Settings, also: list[str]) -> Offer:
     )
 
 
-def _compile_all(agents: list[Agent], offer: Offer) -> list[Release]:
-    releases, faults = [], []
-    for agent in agents:
-        try:
-            releases.append(compile_agent(agent, offer))
-        except Faulty as faulty:
-            faults += [Fault(place=f"{agent.name}.{fault.place}", message=fault.message) for fault in faulty.faults]
-    if faults:
-        raise Faulty("The app", faults)
-    return releases
+async def compile_draft(runtime: Runtime, kind: str, name: str) -> Release:
+    def gather(db: Tx) -> Callable[[], Release]:
+        draft, offer = definitions.editable(db, kind, name).draft, _offer(db, runtime.app, runtime.settings)
+        if kind == AGENT:
+            return partial(compile_agent, Agent.model_validate(draft), offer)
+        return partial(compile_flow, Flow.model_validate(draft), offer, definitions.release_ids(db, AGENT))
+
+    return await asyncio.to_thread(await runtime.write(gather))
 
 
-def compile_draft(db: Tx, runtime: Runtime, name: str) -> Release:
-    draft = Agent.model_validate(definitions.editable(db, AGENT, name).draft)
-    return compile_agent(draft, _offer(db, runtime.app, runtime.settings, also=[]))
-
-
-def switch_to(db: Tx, release: Release) -> ReleaseView:
-    return definitions.add_release(db, definitions.editable(db, AGENT, release.agent.name), release)
-
-
-async def stop_active_runs(runtime: Runtime, name: str, by: str) -> None:
-    """Return once the agent has no run. No new one starts until the caller has switched, or its lease has lapsed."""
+async def stop_active_runs(runtime: Runtime, kind: str, name: str, by: str) -> None:
+    """Return once it has no run. No new one starts until the caller has switched, or its lease has lapsed."""
     stopped: set[str] = set()
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
             while True:
-                await runtime.write(definitions.hold_new_runs, AGENT, name, _LEASE_SECONDS)
-                active = await runtime.database.read(endings.open_run_ids, name)
+                await runtime.write(definitions.hold_new_runs, kind, name, _LEASE_SECONDS)
+                active = await runtime.database.read(endings.open_run_ids, name, of_flow=kind == FLOW)
                 if not active:
                     return
                 for run_id in [each for each in active if each not in stopped][:100]:
@@ -99,7 +106,7 @@ async def stop_active_runs(runtime: Runtime, name: str, by: str) -> None:
                     stopped.add(run_id)
                 await asyncio.sleep(0.1)
     except TimeoutError:
-        await runtime.write(definitions.hold_new_runs, AGENT, name, 0)
+        await runtime.write(definitions.hold_new_runs, kind, name, 0)
         raise Conflict(
             "runs_still_active",
             f"Runs of {name} had not stopped after {_PATIENCE_SECONDS} seconds, so nothing was published. "

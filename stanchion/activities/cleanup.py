@@ -9,7 +9,6 @@ from stanchion.domain.errors import NotFound, StanchionError
 from stanchion.domain.steps import DeletionRef, Verdict
 from stanchion.runtime import Runtime
 from stanchion.store import deletion
-from stanchion.store.definitions import AGENT
 
 _PAUSE_SECONDS = {"running": 0.25, "unresolved_effect": 3, "storage": 3}
 
@@ -30,8 +29,8 @@ async def delete(runtime: Runtime, reference: DeletionRef) -> Verdict:
             obstacles.update(filter(None, [await _clear(runtime, scope_id, agent)]))
     if obstacles:
         return Verdict("wait", seconds=min(_PAUSE_SECONDS[obstacle] for obstacle in obstacles))
-    if reference.kind == AGENT:
-        await runtime.write(deletion.erase_agent, reference.name)
+    if reference.kind != deletion.CONVERSATION:
+        await runtime.write(deletion.erase_definition, reference.kind, reference.name)
     return Verdict("done")
 
 

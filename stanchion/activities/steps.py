@@ -5,7 +5,7 @@ from typing import Any
 
 from temporalio import activity
 
-from stanchion.activities import cleanup
+from stanchion.activities import cleanup, flows
 from stanchion.activities.app_jobs import AppJobs
 from stanchion.activities.guard import guarded, through_outages
 from stanchion.activities.model_job import ModelAttempt
@@ -13,7 +13,7 @@ from stanchion.activities.watcher import Watcher
 from stanchion.activities.writes import Writes, shielded
 from stanchion.crash_points import crash_point
 from stanchion.domain import steps
-from stanchion.domain.steps import ApprovalRef, DeletionRef, EffectRef, RoleRef, Step, Verdict
+from stanchion.domain.steps import ApprovalRef, DeletionRef, EffectRef, FlowRef, RoleRef, Step, Verdict
 from stanchion.runtime import Runtime
 from stanchion.store import approvals, cards, lane
 from stanchion.store.operations import path
@@ -36,6 +36,7 @@ class Activities:
             self.await_decision,
             self.look_up_receipt,
             self.delete,
+            self.advance_flow,
         ]
 
     @activity.defn(name=steps.TAKE_SLOT)
@@ -69,6 +70,10 @@ class Activities:
     @activity.defn(name=steps.DELETE)
     async def delete(self, target: DeletionRef) -> Verdict:
         return await guarded(lambda: cleanup.delete(self._runtime, target), None)
+
+    @activity.defn(name=steps.ADVANCE_FLOW)
+    async def advance_flow(self, flow: FlowRef) -> Verdict:
+        return await guarded(lambda: flows.advance(self._runtime, flow), lambda: flows.give_up(self._runtime, flow))
 
     async def _perform(self, step: Step) -> Verdict:
         return await guarded(lambda: self._walk(step), lambda: self._runtime.write(path.give_up, step))

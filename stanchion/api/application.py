@@ -9,10 +9,10 @@ from fastapi.security import HTTPBearer
 from temporalio.service import RPCError
 
 from stanchion.api import (
-    agents,
     approvals,
     cards,
     conversations,
+    definitions,
     deletion,
     events,
     files,
@@ -30,7 +30,7 @@ from stanchion.runtime import Runtime
 from stanchion.store import streams
 
 _ROUTERS = [
-    agents.router,
+    definitions.router,
     files.router,
     conversations.router,
     cards.router,

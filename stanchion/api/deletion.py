@@ -9,7 +9,7 @@ from stanchion.api.caller import ADMIN_ONLY, Caller, signed_in_router
 from stanchion.domain.steps import DeletionRef
 from stanchion.domain.views import Deleting
 from stanchion.store import deletion
-from stanchion.store.definitions import AGENT
+from stanchion.store.definitions import AGENT, FLOW
 
 router = signed_in_router("Deletion")
 
@@ -21,14 +21,21 @@ _UNFINISHED: dict[int | str, dict[str, Any]] = {202: {"model": Deleting, "descri
 async def delete_conversation(conversation_id: str, caller: Caller) -> Response:
     """Stop its runs, then remove its records and its workspace. An unresolved effect keeps it `deleting`."""
     await caller.write(deletion.ask_to_delete_conversation, conversation_id)
-    return await _outcome(caller, DeletionRef("conversation", conversation_id))
+    return await _outcome(caller, DeletionRef(deletion.CONVERSATION, conversation_id))
 
 
 @router.delete("/agents/{name}", status_code=204, responses=_UNFINISHED, dependencies=ADMIN_ONLY)
 async def delete_agent(name: str, caller: Caller) -> Response:
     """Refuse new runs, stop the active ones, then remove its conversations, tasks and releases."""
-    await caller.runtime.write(deletion.ask_to_delete_agent, name)
+    await caller.runtime.write(deletion.ask_to_delete_definition, AGENT, name)
     return await _outcome(caller, DeletionRef(AGENT, name))
+
+
+@router.delete("/flows/{name}", status_code=204, responses=_UNFINISHED, dependencies=ADMIN_ONLY)
+async def delete_flow(name: str, caller: Caller) -> Response:
+    """Refuse new runs, stop the active ones, then remove its runs and releases. Its agents stay."""
+    await caller.runtime.write(deletion.ask_to_delete_definition, FLOW, name)
+    return await _outcome(caller, DeletionRef(FLOW, name))
 
 
 async def _outcome(caller: Caller, reference: DeletionRef) -> Response:

@@ -4,11 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from stanchion.cli.data_folder import create_private
-from stanchion.domain.errors import NotFound
-from stanchion.store import tokens
+from stanchion.domain.errors import Conflict, NotFound
+from stanchion.store import sign_in, tokens
 from stanchion.store.transaction import Tx
 
 NAME = "dev-admin"
+_REVIEWER = "dev-reviewer"
 
 
 def ensure_admin_token(db: Tx, folder: Path) -> str:
@@ -21,3 +22,10 @@ def ensure_admin_token(db: Tx, folder: Path) -> str:
     with create_private(path) as file:
         file.write(secret)
     return secret
+
+
+def sign_in_codes(db: Tx) -> tuple[str, str]:
+    """For an admin and for a second person, since nobody approves their own request."""
+    with suppress(Conflict):
+        tokens.create_token(db, _REVIEWER, ["reviewer"])
+    return sign_in.create_code(db, NAME), sign_in.create_code(db, _REVIEWER)

@@ -76,11 +76,27 @@ async def _model(settings: Settings) -> str:
     return f"{settings.model} answers"
 
 
+async def _sandbox(settings: Settings) -> str:
+    from stanchion.tools.workspace.folders import Workspaces
+    from stanchion.tools.workspace.sandbox import sandbox_problem
+
+    Workspaces(settings).require_storage()
+    # Not a failure, since most apps run no scripts.
+    problem = await asyncio.to_thread(sandbox_problem)
+    return f"run_script is off: {problem}" if problem else "bubblewrap works"
+
+
 async def _remote_api(settings: Settings) -> str:
     async with connected(settings) as client:
         await client.list_conversations(limit=1)
     return "STANCHION_URL answers, and accepts STANCHION_TOKEN"
 
 
-_LOCAL_CHECKS = {"data folder": _data_folder, "database": _database, "temporal": _temporal, "model": _model}
+_LOCAL_CHECKS = {
+    "data folder": _data_folder,
+    "database": _database,
+    "temporal": _temporal,
+    "model": _model,
+    "sandbox": _sandbox,
+}
 _REMOTE_CHECKS = {"api": _remote_api}

@@ -19,8 +19,14 @@ async def dev(app_reference: str | None, port: int | None, *, worker: bool) -> i
                 "Use it, stop it, or set STANCHION_DATA to another folder.",
             )
         async with running_stack(app, settings, port=port, worker=worker) as stack:
+            # Imported here, since the stack imports the store while Temporal starts.
+            from stanchion.cli.admin_token import sign_in_codes
+
             with announcing(settings.data, Dev(stack.url, stack.token, stack.temporal_address, stack.temporal_ui)):
+                admin, reviewer = await stack.runtime.database.write(sign_in_codes)
                 links = {
+                    "Admin": f"{stack.url}/#code={admin}",
+                    "Reviewer": f"{stack.url}/#code={reviewer}",
                     "API": stack.url,
                     "OpenAPI": f"{stack.url}/openapi.json",
                     "Temporal": stack.temporal_address,
@@ -29,5 +35,5 @@ async def dev(app_reference: str | None, port: int | None, *, worker: bool) -> i
                     "Token": f"in {settings.data / 'dev.json'}",
                 }
                 table = "\n".join(f"  {name:<12} {value}" for name, value in links.items() if value)
-                show(f"Stanchion is ready. Ctrl-C stops it.\n\n{table}\n")
+                show(f"Stanchion is ready. Ctrl-C stops it. Each console link signs in once.\n\n{table}\n")
                 await forever()

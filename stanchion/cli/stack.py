@@ -57,6 +57,8 @@ async def running_stack(
         await publish_app(app, settings, database)
         token = await database.write(ensure_admin_token, settings.data)
         temporal = await (server.connect() if server else connect_to(address))
+        if server and not settings.temporal_ui:
+            settings = settings.model_copy(update={"temporal_ui": server.ui_url})
         runtime = Runtime(app, settings, database, temporal)
         if worker:
             await parts.enter_async_context(running_worker(runtime))

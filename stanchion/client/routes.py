@@ -18,6 +18,7 @@ Upload = str | PathLike[str] | tuple[str, bytes]
 class Page(TypedDict, total=False):
     cursor: str | None
     limit: int
+    order: Literal["oldest", "newest"]
 
 
 class Since(TypedDict, total=False):
@@ -72,6 +73,9 @@ class Routes(ABC, Generic[Answer, Stream]):
     def create_agent(self, agent: Mapping[str, Any], **once: Unpack[Once]) -> Answer:
         return self._post("agents", json=agent, **once)
 
+    def list_agents(self, **page: Unpack[Page]) -> Answer:
+        return self._get("agents", **page)
+
     def get_agent(self, name: str) -> Answer:
         return self._get("agents", name)
 
@@ -90,6 +94,9 @@ class Routes(ABC, Generic[Answer, Stream]):
 
     def upload_file(self, file: Upload, **once: Unpack[Once]) -> Answer:
         return self._post("files", files=_form(file), **once)
+
+    def list_files(self, **page: Unpack[Page]) -> Answer:
+        return self._get("files", **page)
 
     def get_file(self, file_id: str) -> Answer:
         return self._get("files", file_id)
@@ -190,6 +197,9 @@ class Routes(ABC, Generic[Answer, Stream]):
 
     # Runs
 
+    def list_runs(self, conversation_id: str, **page: Unpack[Page]) -> Answer:
+        return self._get("conversations", conversation_id, "runs", **page)
+
     def get_run(self, run_id: str, *, wait: float | None = None) -> Answer:
         return self._get("runs", run_id, wait=wait)
 
@@ -270,3 +280,67 @@ class Routes(ABC, Generic[Answer, Stream]):
 
     def delete_memory(self, scope: str, key: str) -> Answer:
         return self._send("DELETE", _path("memory", scope, key))
+
+    # Workspaces
+
+    def list_workspace(self, conversation_id: str, **page: Unpack[Page]) -> Answer:
+        return self._get("conversations", conversation_id, "workspace", **page)
+
+    def download_workspace_file(self, conversation_id: str, path: str) -> Answer:
+        """The file's bytes."""
+        return self._get("conversations", conversation_id, "workspace", path, raw=True)
+
+    def list_run_workspace(self, run_id: str, **page: Unpack[Page]) -> Answer:
+        return self._get("runs", run_id, "workspace", **page)
+
+    def download_run_workspace_file(self, run_id: str, path: str) -> Answer:
+        """The file's bytes."""
+        return self._get("runs", run_id, "workspace", path, raw=True)
+
+    # Skills
+
+    def put_skill(self, name: str, file: Upload) -> Answer:
+        """Add or replace a skill, from a SKILL.md or a zip of its folder."""
+        return self._send("PUT", _path("skills", name), files=_form(file))
+
+    def get_skill(self, name: str) -> Answer:
+        return self._get("skills", name)
+
+    def list_skills(self, **page: Unpack[Page]) -> Answer:
+        return self._get("skills", **page)
+
+    def delete_skill(self, name: str) -> Answer:
+        return self._send("DELETE", _path("skills", name))
+
+    # Flows
+
+    def create_flow(self, flow: Mapping[str, Any], **once: Unpack[Once]) -> Answer:
+        return self._post("flows", json=flow, **once)
+
+    def list_flows(self, **page: Unpack[Page]) -> Answer:
+        return self._get("flows", **page)
+
+    def get_flow(self, name: str) -> Answer:
+        return self._get("flows", name)
+
+    def replace_flow(self, name: str, flow: Mapping[str, Any]) -> Answer:
+        return self._send("PUT", _path("flows", name), json=flow)
+
+    def delete_flow(self, name: str) -> Answer:
+        return self._send("DELETE", _path("flows", name))
+
+    def release_flow(
+        self, name: str, *, active_runs: Literal["stop", "finish"] = "stop", **once: Unpack[Once]
+    ) -> Answer:
+        return self._post("flows", name, "releases", json={"active_runs": active_runs}, **once)
+
+    def start_flow(
+        self, name: str, flow_input: Any = None, *, project: str | None = None, **once: Unpack[Once]
+    ) -> Answer:
+        return self._post("flows", name, "runs", json=_given(input=flow_input, project=project), **once)
+
+    def list_flow_runs(self, name: str, **page: Unpack[Page]) -> Answer:
+        return self._get("flows", name, "runs", **page)
+
+    def get_graph(self, run_id: str) -> Answer:
+        return self._get("runs", run_id, "graph")

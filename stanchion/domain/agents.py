@@ -22,6 +22,12 @@ class RoleLimits(Record):
     tokens: PositiveInt | None = None
     cost_usd: PositiveFloat | None = None
 
+    def within(self, other: "RoleLimits") -> "RoleLimits":
+        pairs = {name: (getattr(self, name), getattr(other, name)) for name in RoleLimits.model_fields}
+        return RoleLimits(
+            **{name: min((n for n in pair if n is not None), default=None) for name, pair in pairs.items()}
+        )
+
 
 class Limits(RoleLimits):
     """What a run may spend, over all its roles."""

@@ -133,7 +133,8 @@ EDIT_FILE = _tool(
 LIST_FILES = _tool("list_files", "List the files of the workspace, or of a folder.", _object({}, {"path": _text()}))
 RUN_SCRIPT = _tool(
     "run_script",
-    "Run a shell line in a sandbox that has the workspace as its folder, and no network.",
+    "Run a shell line in a sandbox with no network. Its folder is the workspace. /tmp lasts until the run ends, "
+    "and background processes only until the line does.",
     _object({"command": _text(minLength=1)}),
     None,
 )

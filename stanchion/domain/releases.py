@@ -14,6 +14,8 @@ from stanchion.domain.record import Record
 from stanchion.domain.schemas import Schema, schema_fault
 from stanchion.domain.skills import SkillPin
 
+_QUICK_SECONDS = 10
+
 
 class Release(Record):
     agent: Agent
@@ -27,6 +29,11 @@ class Release(Record):
 
     def hooks_at(self, executor: str | None, point: HookPoint) -> list[HookDeclaration]:
         return [self.hooks[name] for name in self.role(executor).hooks if self.hooks[name].point == point]
+
+    def is_quick(self, tool: ToolDeclaration) -> bool:
+        """A local activity holds its workflow task open, so only a short read in this process may be one."""
+        timeout = tool.timeout or self.agent.timeouts.tool_seconds
+        return tool.origin == "app" and tool.effect == "read" and timeout <= _QUICK_SECONDS
 
     def skills_of(self, executor: str | None) -> list[SkillPin]:
         return [self.skills[name] for name in self.role(executor).skills]

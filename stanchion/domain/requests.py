@@ -6,6 +6,7 @@ from pydantic import AwareDatetime, JsonValue, StringConstraints
 
 from stanchion.domain.agents import Agent, Seconds
 from stanchion.domain.approvals import Decision
+from stanchion.domain.flows.definition import Flow
 from stanchion.domain.record import Record
 
 Title = Annotated[str, StringConstraints(max_length=200)]
@@ -87,3 +88,16 @@ class Answer(Record):
 class MemoryValue(Record):
     value: JsonValue
     expires_at: AwareDatetime | None = None
+
+
+class FlowEdit(Flow):
+    """A flow as GET returns it. The name comes from the path, and `release` and `status` are ignored."""
+
+    name: str = ""
+    release: int | None = None
+    status: str | None = None
+
+
+class NewFlowRun(Record):
+    input: JsonValue = {}
+    project: str | None = None

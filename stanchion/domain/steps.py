@@ -10,6 +10,7 @@ AGENT_RUN = "AgentRun"
 DELEGATION_BATCH = "DelegationBatch"
 APPROVAL = "Approval"
 EFFECT_RECONCILIATION = "EffectReconciliation"
+FLOW_RUN = "FlowRun"
 DELETION = "Deletion"
 WAKE = "wake"
 
@@ -23,6 +24,7 @@ CALL_TOOL = "call_tool"
 COMPACT = "compact_context"
 REPORT = "report_task"
 AWAIT_DECISION = "await_decision"
+ADVANCE_FLOW = "advance_flow"
 DELETE = "delete"
 LOOK_UP = "look_up_receipt"
 
@@ -52,6 +54,24 @@ class EffectRef:
 class DeletionRef:
     kind: str
     name: str
+
+
+@dataclass(frozen=True)
+class FlowRef:
+    run_id: str
+    # Visits that the workflow gave up on, and that nothing else will finish.
+    unfinished: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class PlannedVisit:
+    role_id: str
+    node: str
+    # Empty for an agent node.
+    operation_id: str = ""
+    quick: bool = False
+    slots: int = 1
+    takes_files: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,6 +119,7 @@ class Verdict:
     child_id: str = ""
     label: str = ""
     batch: Batch | None = None
+    visits: list[PlannedVisit] = field(default_factory=list)
     ended_run_id: str = ""
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from stanchion.domain.agents import Agent
 from stanchion.domain.approvals import ApprovalStatus
@@ -11,6 +11,7 @@ from stanchion.domain.budget import Spend
 from stanchion.domain.cards import Citation, Task
 from stanchion.domain.effects import EffectStatus
 from stanchion.domain.failure import Failure
+from stanchion.domain.flows.definition import Flow
 from stanchion.domain.hooks import HookRecord
 from stanchion.domain.passages import ReadingWarning
 
@@ -20,13 +21,14 @@ RunStatus = Literal[
 OPEN_STATUSES = ("queued", "running", "awaiting_user", "reconciling")
 OperationStatus = Literal["pending", "running", "succeeded", "failed", "denied", "invalid", "cancelled"]
 OperationKind = Literal["model", "compaction", "tool", "delegation"]
+DefinitionStatus = Literal["draft", "published", "deleting"]
 QuestionStatus = Literal["pending", "answered", "cancelled"]
 
 Item = TypeVar("Item")
 
 
 class View(BaseModel):
-    model_config = ConfigDict(frozen=True, from_attributes=True)
+    model_config = ConfigDict(frozen=True, from_attributes=True, validate_by_name=True)
 
 
 class Page(View, Generic[Item]):
@@ -52,14 +54,22 @@ class AgentView(Agent):
     """The draft, and the number of the release that runs."""
 
     release: int | None
-    status: Literal["draft", "published", "deleting"]
+    status: DefinitionStatus
 
 
-class AgentSummary(View):
-    name: str
-    mode: Literal["react", "plan"]
+class FlowView(Flow):
+    """The draft, and the number of the release that runs."""
+
     release: int | None
-    status: Literal["draft", "published", "deleting"]
+    status: DefinitionStatus
+
+
+class DefinitionSummary(View):
+    name: str
+    # An agent's. A flow has none.
+    mode: Literal["react", "plan"] | None = None
+    release: int | None
+    status: DefinitionStatus
 
 
 class ReleaseView(View):
@@ -152,6 +162,7 @@ class RoleView(View):
     parent_id: str | None
     name: str
     executor: str | None
+    step: int | None
     status: RunStatus
     model: str | None
     task: str
@@ -312,3 +323,23 @@ class Me(View):
     temporal_ui: str | None
     temporal_namespace: str
     max_upload_bytes: int
+
+
+class Started(View):
+    run_id: str
+
+
+class VisitView(View):
+    id: str
+    node: str = Field(validation_alias="name")
+    step: int
+    item_index: int | None
+    status: RunStatus
+    error: Failure | None
+
+
+class FlowGraph(View):
+    flow: Flow
+    input: Any
+    state: dict[str, Any]
+    visits: list[VisitView]

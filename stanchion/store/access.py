@@ -1,6 +1,6 @@
 """Who may see what. What a caller may not see does not exist."""
 
-from stanchion.domain.access import ADMIN, Principal
+from stanchion.domain.access import ADMIN, DEFAULT_PROJECT, Principal
 from stanchion.domain.errors import Forbidden, NotFound
 from stanchion.domain.text import shorten
 from stanchion.store.tables import CardRow, ConversationRow, RunRow
@@ -21,6 +21,12 @@ def require_admin(principal: Principal) -> None:
 def require_member(principal: Principal, project: str) -> None:
     if project not in principal.projects:
         raise missing("project", project)
+
+
+def project_for(principal: Principal, wanted: str | None) -> str:
+    usual = DEFAULT_PROJECT if DEFAULT_PROJECT in principal.projects else next(iter(principal.projects), "")
+    require_member(principal, wanted or usual)
+    return wanted or usual
 
 
 def own_conversation(db: Tx, principal: Principal, conversation_id: str) -> ConversationRow:
@@ -47,6 +53,6 @@ def own_card(db: Tx, principal: Principal, card_id: str) -> CardRow:
 
 def own_run(db: Tx, principal: Principal, run_id: str, *, or_admin: bool = False) -> RunRow:
     run = db.get(RunRow, run_id)
-    if run is None or not (run.principal.name == principal.name or (or_admin and ADMIN in principal.roles)):
+    if run is None or not (run.owner == principal.name or (or_admin and ADMIN in principal.roles)):
         raise missing("run", run_id)
     return run

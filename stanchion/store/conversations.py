@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from stanchion.domain import prompts
-from stanchion.domain.access import DEFAULT_PROJECT, Principal
+from stanchion.domain.access import Principal
 from stanchion.domain.agents import Agent
 from stanchion.domain.errors import Conflict, Invalid, TooLarge
 from stanchion.domain.failure import STOPPED
@@ -22,9 +22,7 @@ from stanchion.store.transaction import Tx
 
 
 def create_conversation(db: Tx, principal: Principal, request: NewConversation) -> ConversationView:
-    usual = DEFAULT_PROJECT if DEFAULT_PROJECT in principal.projects else next(iter(principal.projects), "")
-    project = request.project or usual
-    access.require_member(principal, project)
+    project = access.project_for(principal, request.project)
     definitions.published(db, definitions.AGENT, request.agent)
     conversation = ConversationRow(
         id=new_id("conv"),

@@ -1,22 +1,24 @@
 """Drafts and their immutable releases."""
 
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import select
 
 from stanchion.domain.agents import REVIEWER, Agent
-from stanchion.domain.errors import Conflict, NotFound
+from stanchion.domain.errors import Conflict, Invalid, NotFound
 from stanchion.domain.faults import unknown_name
+from stanchion.domain.flows.definition import Flow, FlowRelease, release_from
 from stanchion.domain.releases import Release
-from stanchion.domain.requests import AgentEdit
-from stanchion.domain.views import AgentSummary, AgentView, Page, ReleaseView
+from stanchion.domain.requests import AgentEdit, FlowEdit
+from stanchion.domain.views import AgentView, DefinitionSummary, FlowView, Page, ReleaseView
 from stanchion.store.cache import RecentValues
 from stanchion.store.ids import new_id
 from stanchion.store.pages import Paging, page_by
 from stanchion.store.tables import DefinitionRow, ReleaseRow
 from stanchion.store.transaction import Tx
 
-AGENT = "agent"
+AGENT, FLOW = "agent", "flow"
 
 # Releases never change and their ids are never reused, so one cache serves every database.
 _releases = RecentValues[Release](256)
@@ -24,14 +26,19 @@ _releases = RecentValues[Release](256)
 
 def load_release(db: Tx, release_id: str) -> Release:
     if (release := _releases.get(release_id)) is None:
-        release = Release.model_validate(db.get_one(ReleaseRow, release_id).body)
+        release = release_from(db.get_one(ReleaseRow, release_id).body)
         _releases.put(release_id, release)
     return release
 
 
+def release_ids(db: Tx, kind: str) -> dict[str, str]:
+    """The present release of each that can run."""
+    rows = db.execute(select(DefinitionRow.name, DefinitionRow.release_id).filter_by(kind=kind, deleting=False))
+    return {name: release_id for name, release_id in rows if release_id}
+
+
 def published_names(db: Tx, kind: str) -> frozenset[str]:
-    published = DefinitionRow.kind == kind, DefinitionRow.version.is_not(None), ~DefinitionRow.deleting
-    return frozenset(db.scalars(select(DefinitionRow.name).where(*published)))
+    return frozenset(release_ids(db, kind))
 
 
 def find(db: Tx, kind: str, name: str, lock: bool | dict[str, bool] = False) -> DefinitionRow:
@@ -71,48 +78,53 @@ def editable(db: Tx, kind: str, name: str) -> DefinitionRow:
     return _not_deleting(find(db, kind, name, lock=True))
 
 
-def agent_view(definition: DefinitionRow) -> AgentView:
+def _view(definition: DefinitionRow) -> AgentView | FlowView:
     status = "deleting" if definition.deleting else "draft" if definition.version is None else "published"
-    return AgentView.model_validate({**definition.draft, "release": definition.version, "status": status})
+    view = AgentView if definition.kind == AGENT else FlowView
+    return view.model_validate({**definition.draft, "release": definition.version, "status": status})
 
 
-def get_agent(db: Tx, name: str) -> AgentView:
-    return agent_view(find(db, AGENT, name))
+def get_draft(db: Tx, kind: str, name: str) -> AgentView | FlowView:
+    return _view(find(db, kind, name))
 
 
-def list_agents(db: Tx, paging: Paging, *, drafts: bool) -> Page[AgentSummary]:
-    agents = select(DefinitionRow).where(DefinitionRow.kind == AGENT)
-    agents = agents if drafts else agents.where(DefinitionRow.version.is_not(None), ~DefinitionRow.deleting)
-    return page_by(db, agents, DefinitionRow.name, paging, lambda row: AgentSummary.model_validate(agent_view(row)))
+def list_definitions(db: Tx, kind: str, paging: Paging, *, drafts: bool) -> Page[DefinitionSummary]:
+    query = select(DefinitionRow).filter_by(kind=kind)
+    query = query if drafts else query.where(DefinitionRow.version.is_not(None), ~DefinitionRow.deleting)
+    return page_by(db, query, DefinitionRow.name, paging, lambda row: DefinitionSummary.model_validate(_view(row)))
 
 
-def _create_if_absent(db: Tx, agent: Agent) -> bool:
-    draft = agent.model_dump(mode="json")
-    return db.insert_if_absent(DefinitionRow, kind=AGENT, name=agent.name, draft=draft, deleting=False)
+def _kind_of(draft: Agent | Flow) -> str:
+    return AGENT if isinstance(draft, Agent) else FLOW
 
 
-def create_agent(db: Tx, agent: Agent) -> AgentView:
-    if not _create_if_absent(db, agent):
-        raise Conflict(
-            "already_exists", f"An agent named {agent.name} exists. Change it with PUT, or use another name."
-        )
-    return agent_view(find(db, AGENT, agent.name))
+def _create_if_absent(db: Tx, draft: Agent | Flow) -> bool:
+    body = draft.model_dump(mode="json")
+    return db.insert_if_absent(DefinitionRow, kind=_kind_of(draft), name=draft.name, draft=body, deleting=False)
 
 
-def update_agent(db: Tx, name: str, edit: AgentEdit) -> AgentView:
-    definition = editable(db, AGENT, name)
-    agent = Agent.model_validate({**edit.model_dump(include=set(Agent.model_fields)), "name": name})
-    return agent_view(_redraft(definition, agent))
+def create_draft(db: Tx, draft: Agent | Flow) -> AgentView | FlowView:
+    kind = _kind_of(draft)
+    if not _create_if_absent(db, draft):
+        raise Conflict("already_exists", f"The {kind} {draft.name} exists. Change it with PUT, or use another name.")
+    return get_draft(db, kind, draft.name)
 
 
-def _redraft(definition: DefinitionRow, agent: Agent) -> DefinitionRow:
-    if definition.draft["mode"] != agent.mode:
+def update_draft(db: Tx, kind: str, name: str, edit: AgentEdit | FlowEdit) -> AgentView | FlowView:
+    if edit.name not in ("", name):
+        raise Invalid("name_mismatch", f"The {kind} cannot be renamed. Use the name in the path, or create a new one.")
+    draft = {**edit.model_dump(mode="json", exclude={"release", "status"}), "name": name}
+    return _view(_redraft(editable(db, kind, name), draft))
+
+
+def _redraft(definition: DefinitionRow, draft: dict[str, Any]) -> DefinitionRow:
+    if definition.draft.get("mode") != draft.get("mode"):
         raise Conflict(
             "mode_is_fixed",
-            f"The agent {agent.name} was made in {definition.draft['mode']} mode, and a mode never changes. "
+            f"The agent {definition.name} was made in {definition.draft['mode']} mode, and a mode never changes. "
             "Give the new one another name.",
         )
-    definition.draft = agent.model_dump(mode="json")
+    definition.draft = draft
     return definition
 
 
@@ -135,14 +147,19 @@ def add_release(db: Tx, definition: DefinitionRow, release: Release) -> ReleaseV
 
 
 def release_if_changed(db: Tx, release: Release) -> tuple[int, bool]:
-    """Make this the agent's draft and release. Return its version, and whether that is new."""
-    _create_if_absent(db, release.agent)
-    definition = find(db, AGENT, release.agent.name, lock=True)
+    """Make this the draft and the release. Return its version, and whether that is new."""
+    draft = release.flow if isinstance(release, FlowRelease) else release.agent
+    _create_if_absent(db, draft)
+    definition = find(db, _kind_of(draft), draft.name, lock=True)
     if definition.deleting:
         return definition.version or 0, False  # Refusing would keep `dev` from starting, and so from finishing it.
-    if definition.version and definition.release_id and load_release(db, definition.release_id) == release:
+    if (
+        definition.version
+        and definition.release_id
+        and load_release(db, definition.release_id).model_dump() == release.model_dump()
+    ):
         return definition.version, False
-    return add_release(db, _redraft(definition, release.agent), release).version, True
+    return add_release(db, _redraft(definition, draft.model_dump(mode="json")), release).version, True
 
 
 def list_releases(db: Tx, kind: str, name: str, paging: Paging) -> Page[ReleaseView]:

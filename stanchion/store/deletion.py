@@ -1,4 +1,4 @@
-"""Deleting conversations and agents. Every step can be repeated, so a deletion resumes after any failure."""
+"""Deleting conversations, agents and flows. Every step can be repeated, so a deletion resumes after any failure."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -12,7 +12,7 @@ from stanchion.domain.failure import Failure
 from stanchion.domain.steps import DeletionRef
 from stanchion.domain.views import OPEN_STATUSES
 from stanchion.store import access, cards, definitions, endings, outbox, streams
-from stanchion.store.definitions import AGENT
+from stanchion.store.definitions import AGENT, FLOW
 from stanchion.store.ids import new_id
 from stanchion.store.tables import (
     ApprovalRow,
@@ -33,6 +33,8 @@ from stanchion.store.tables import (
 )
 from stanchion.store.transaction import Tx
 
+CONVERSATION = "conversation"
+
 Obstacle = Literal["running", "unresolved_effect"]
 
 _DELETED = Failure(code="stopped", message="It was stopped because its agent or conversation is being deleted.")
@@ -46,18 +48,18 @@ def _start(db: Tx, kind: str, name: str) -> None:
 def ask_to_delete_conversation(db: Tx, principal: Principal, conversation_id: str) -> None:
     access.own_conversation(db, principal, conversation_id)
     wind_down(db, conversation_id, None)
-    _start(db, "conversation", conversation_id)
+    _start(db, CONVERSATION, conversation_id)
 
 
-def ask_to_delete_agent(db: Tx, name: str) -> None:
-    if not definitions.find(db, AGENT, name, lock=True).deleting:
-        definitions.editable(db, AGENT, name).deleting = True
-    _start(db, AGENT, name)
+def ask_to_delete_definition(db: Tx, kind: str, name: str) -> None:
+    if not definitions.find(db, kind, name, lock=True).deleting:
+        definitions.editable(db, kind, name).deleting = True
+    _start(db, kind, name)
 
 
 def exists(db: Tx, reference: DeletionRef) -> bool:
-    if reference.kind == AGENT:
-        definition = db.get(DefinitionRow, (AGENT, reference.name))
+    if reference.kind != CONVERSATION:
+        definition = db.get(DefinitionRow, (reference.kind, reference.name))
         return definition is not None and definition.deleting
     return db.get(ConversationRow, reference.name) is not None
 
@@ -68,8 +70,10 @@ def _is_agents_role(agent: str) -> ColumnElement[bool]:
 
 def scopes_to_clear(db: Tx, reference: DeletionRef) -> list[tuple[str, str | None]]:
     """Each conversation or flow run concerned, with the agent to take out of it, or None if all of it goes."""
-    if reference.kind != AGENT:
+    if reference.kind == CONVERSATION:
         return [(reference.name, None)]
+    if reference.kind == FLOW:
+        return [(run_id, None) for run_id in db.scalars(select(RunRow.id).filter_by(kind=FLOW, agent=reference.name))]
     own = set(db.scalars(select(ConversationRow.id).filter_by(agent=reference.name)))
     visited = select(RunRow.scope_id).join(RoleRow, RoleRow.run_id == RunRow.id).where(_is_agents_role(reference.name))
     return [(scope_id, None if scope_id in own else reference.name) for scope_id in {*own, *db.scalars(visited)}]
@@ -83,8 +87,8 @@ def _roles(db: Tx, scope_id: str, agent: str | None) -> Sequence[RoleRow]:
 def wind_down(db: Tx, scope_id: str, agent: str | None) -> Obstacle | None:
     """Stop what runs there, and say what still stands in the way."""
     streams.lock(db, scope_id)
-    if agent is None:
-        db.get_one(ConversationRow, scope_id).deleting = True
+    if agent is None and (conversation := db.get(ConversationRow, scope_id)):
+        conversation.deleting = True
     concerned = RunRow.scope_id == scope_id, RunRow.id.in_({role.run_id for role in _roles(db, scope_id, agent)})
     active = select(RunRow).where(*concerned, RunRow.status.in_(OPEN_STATUSES)).order_by(RunRow.number.desc())
     for run in db.scalars(active).all():
@@ -147,7 +151,7 @@ def _blank_events(db: Tx, scope_id: str, which: ColumnElement[bool]) -> None:
     db.execute(blank.execution_options(synchronize_session=False))
 
 
-def erase_agent(db: Tx, name: str) -> None:
-    if db.scalar(delete(DefinitionRow).filter_by(kind=AGENT, name=name, deleting=True).returning(DefinitionRow.name)):
-        db.execute(delete(ReleaseRow).filter_by(kind=AGENT, name=name))
+def erase_definition(db: Tx, kind: str, name: str) -> None:
+    if db.scalar(delete(DefinitionRow).filter_by(kind=kind, name=name, deleting=True).returning(DefinitionRow.name)):
+        db.execute(delete(ReleaseRow).filter_by(kind=kind, name=name))
         db.execute(delete(IdempotencyRow).where(IdempotencyRow.answer["name"].as_string() == name))

@@ -47,9 +47,9 @@ def end_role(db: Tx, run: RunRow, role: RoleRow, *, output: Any = None, error: F
 
 def abandon_calls(db: Tx, run: RunRow, role: RoleRow, cause: Failure) -> None:
     """Give every open call of the role its result, so that its context stays whole."""
-    for child in db.scalars(select(RoleRow).filter_by(run_id=run.id, parent_id=role.id)).all():
-        if child.is_open:
-            end_role(db, run, child, error=cause)
+    children = select(RoleRow).filter_by(run_id=run.id, parent_id=role.id).where(RoleRow.status.in_(OPEN_STATUSES))
+    for child in db.scalars(children).all():
+        end_role(db, run, child, error=cause)
     for operation in records.open_operations(db, run, role):
         records.abandon(db, run, role, operation, cause)
 
@@ -62,13 +62,13 @@ def _close(db: Tx, account: RunRow | RoleRow, output: Any, error: Failure | None
 def _end_run(db: Tx, run: RunRow, output: Any, error: Failure | None) -> None:
     is_known = run.kind != "task" or run.status != "queued"
     _close(db, run, output, error)
-    if error is None:
+    if error is None and run.kind != "flow":
         cite = partial(sources.cite_passage, db, run, sources.material_of(db, run))
         run.citations = citations_in(as_text(output), cite)
     if run.kind == "task":
         _finish_card(db, run)
         lane.wake_next(db, run.scope_id)
-    elif error is None:
+    elif error is None and run.kind == "foreground":
         messages.post(db, run.scope_id, "answer", as_text(output), run.id)
     if is_known:
         runs.announce_run(db, run, "run.finished")
@@ -124,6 +124,7 @@ def stop_run(db: Tx, run_id: str, reason: Failure, by: str) -> None:
         request_stop(db, run, reason, by)
 
 
-def open_run_ids(db: Tx, agent: str) -> list[str]:
-    wanted = RunRow.agent == agent, RunRow.kind != "flow", RunRow.status.in_(OPEN_STATUSES)
+def open_run_ids(db: Tx, name: str, *, of_flow: bool) -> list[str]:
+    kind = RunRow.kind == "flow" if of_flow else RunRow.kind != "flow"
+    wanted = RunRow.agent == name, kind, RunRow.status.in_(OPEN_STATUSES)
     return list(db.scalars(select(RunRow.id).where(*wanted).order_by(RunRow.id.desc())))

@@ -39,6 +39,7 @@ def start_run(
         release=version,
         release_id=release_id,
         project=conversation.project,
+        owner=principal.name,
         principal=principal,
         limits=definitions.load_release(db, release_id).agent.limits,
         created_at=db.now,
@@ -78,6 +79,7 @@ def start_executor(db: Tx, run: RunRow, planner: RoleRow, executor: Executor, ta
         task=task,
         thread_id=role_id,
         next_slot=FIRST_FREE_SLOT,
+        workspace=planner.workspace,
         limits=executor.limits,
         deadline=earliest(planner.deadline, deadline_after(db, executor.limits)),
         created_at=db.now,
@@ -86,6 +88,12 @@ def start_executor(db: Tx, run: RunRow, planner: RoleRow, executor: Executor, ta
     contexts.tell(db, run, role, EntryKind.QUESTION, task, QUESTION_SLOT)
     announce_role(db, run, role, "role.started")
     return role
+
+
+def begin_visit(db: Tx, run: RunRow, visit: RoleRow) -> None:
+    """A node's own time starts when it does, since a large for_each makes its visits queue."""
+    visit.status, visit.deadline = "running", deadline_after(db, visit.limits)
+    announce_role(db, run, visit, "role.started")
 
 
 def deadline_after(db: Tx, limits: RoleLimits) -> datetime | None:
@@ -121,5 +129,5 @@ def announce_run(db: Tx, run: RunRow, event_type: str = "run.updated") -> None:
 
 
 def announce_role(db: Tx, run: RunRow, role: RoleRow, event_type: str) -> None:
-    record = {"id": role.id, "parent_id": role.parent_id, "name": role.name, "status": role.status}
+    record = {name: getattr(role, name) for name in ("id", "parent_id", "name", "status", "step")}
     streams.emit(db, run.scope_id, event_type, record, run.id)

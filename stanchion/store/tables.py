@@ -16,6 +16,7 @@ from stanchion.domain.coverage import Given
 from stanchion.domain.declarations import ToolDeclaration
 from stanchion.domain.effects import EffectStatus
 from stanchion.domain.failure import Failure
+from stanchion.domain.flows.stepper import Position
 from stanchion.domain.hooks import HookRecord
 from stanchion.domain.passages import ReadingWarning
 from stanchion.domain.steps import PlannedCall
@@ -273,6 +274,7 @@ class RunRow(_Account, Row, kw_only=True):
     release: Mapped[int]
     release_id: Mapped[str]
     project: Mapped[str]
+    owner: Mapped[str] = mapped_column(index=True)
     principal: Mapped[Principal] = mapped_column(Typed(Principal))
     stop_requested: Mapped[bool] = mapped_column(default=False)
     first_output_seconds: Mapped[float | None] = mapped_column(default=None)
@@ -295,9 +297,14 @@ class RunRow(_Account, Row, kw_only=True):
 
 class RoleRow(_Account, Row, kw_only=True):
     __tablename__ = "roles"
+    __table_args__ = (Index(None, "run_id", "step"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
-    run_id: Mapped[str] = mapped_column(_part_of("runs.id"), index=True)
+    run_id: Mapped[str] = mapped_column(_part_of("runs.id"))
+    # For a visit of a flow's node.
+    step: Mapped[int | None] = mapped_column(default=None)
+    item_index: Mapped[int | None] = mapped_column(default=None)
+    max_parallel: Mapped[int | None] = mapped_column(default=None)
     parent_id: Mapped[str | None] = mapped_column(default=None)
     workflow_id: Mapped[str]
     release_id: Mapped[str]
@@ -319,6 +326,14 @@ class RoleRow(_Account, Row, kw_only=True):
     undercount: Mapped[int] = mapped_column(default=0)
     # Replies in a row that were empty or cut off.
     stumbles: Mapped[int] = mapped_column(default=0)
+
+
+class FlowStateRow(Row, kw_only=True):
+    __tablename__ = "flow_states"
+
+    run_id: Mapped[str] = mapped_column(_part_of("runs.id"), primary_key=True)
+    input: Mapped[Any] = mapped_column(_JSON, nullable=True)
+    position: Mapped[Position] = mapped_column(Typed(Position))
 
 
 class EntryRow(Row, kw_only=True):

@@ -27,6 +27,6 @@ def tools_of(db: Tx, run: RunRow, server: str) -> list[ToolDeclaration]:
 
 def role_tools(db: Tx, run: RunRow, role: RoleRow) -> dict[str, ToolDeclaration]:
     release = definitions.load_release(db, role.release_id)
-    own = release.tools_for(role.executor, material=bool(run.sources), task=run.kind == "task")
+    own = release.tools_for(role.executor, material=bool(run.sources), task=run.kind != "foreground")
     servers = release.role(role.executor).mcp_servers
     return own | {tool.name: tool for server in servers for tool in tools_of(db, run, server)}

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from stanchion.domain.agents import Agent
+from stanchion.domain.agents import REVIEWER, Agent
 from stanchion.domain.declarations import HookDeclaration, ToolDeclaration
+from stanchion.domain.flows.definition import Flow
 from stanchion.domain.skills import Skill
 from stanchion.tools.functions import FunctionTool
 from stanchion.tools.mcp.server import McpServer
@@ -30,6 +31,16 @@ class Registry:
         self.servers: dict[str, McpServer] = {}
         self.skills: dict[str, Skill] = {}
         self.agents: dict[str, Agent] = {}
+        self.flows: dict[str, Flow] = {}
+
+    def add_definition(self, definition: Agent | Flow) -> None:
+        if isinstance(definition, Flow):
+            _require_unused("flow", definition.name, self.flows)
+            self.flows[definition.name] = definition
+        elif definition.name == REVIEWER or definition.name in self.agents:
+            raise ValueError(f"There is already an agent named {definition.name!r}. Give this one another name.")
+        else:
+            self.agents[definition.name] = definition
 
     def add_tool(self, function: Callable[..., Any], lookup: Callable[..., Any] | None, **declared: Any) -> None:
         name = declared["name"]

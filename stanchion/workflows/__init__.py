@@ -5,5 +5,6 @@ from stanchion.workflows.approval import Approval
 from stanchion.workflows.delegation_batch import DelegationBatch
 from stanchion.workflows.deletion import Deletion
 from stanchion.workflows.effect_reconciliation import EffectReconciliation
+from stanchion.workflows.flow_run import FlowRun
 
-WORKFLOWS: list[type] = [AgentRun, DelegationBatch, Approval, EffectReconciliation, Deletion]
+WORKFLOWS: list[type] = [AgentRun, DelegationBatch, Approval, EffectReconciliation, Deletion, FlowRun]

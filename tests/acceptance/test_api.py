@@ -63,7 +63,9 @@ def test_every_route_needs_a_token_and_none_takes_it_from_the_url(desk, descript
     token = desk.stack.token("ana")
     with httpx2.Client(base_url=desk.stack.url, trust_env=False) as anyone:
         for method, path, _ in routes(description):
-            if path.startswith("/v1"):
+            if path == "/v1/sign-in":
+                assert problem(anyone.post(path, headers={"Sign-In-Code": token})) == (401, "invalid_code")
+            elif path.startswith("/v1"):
                 response = anyone.request(method, f"/v1{filled(path, 'x')}?token={token}&access_token={token}")
                 assert (problem(response), response.headers["www-authenticate"]) == ((401, "unauthenticated"), "Bearer")
             else:

@@ -48,11 +48,14 @@ _KINDS: dict[str, type[Kind]] = {
 }
 # Until something is sent, a halt cancels the call. After that, its outcome is saved first.
 _UNSENT = {Stage.DISCOVER, Stage.ADMIT, Stage.PREPARE, Stage.BEFORE_HOOKS, Stage.FREEZE, Stage.ATTEMPT}
+_NEEDING_CODE = {Stage.ADMIT, Stage.ATTEMPT}
 
 
 def claim(db: Tx, host: Host, step: Step) -> Work | Verdict:
     """Take the operation from whoever had it, and resume from what is committed."""
     run, role, row = _load(db, step)
+    if role.step is not None and role.status == "queued":
+        runs.begin_visit(db, run, role)
     if role.is_open and row is None:
         row = begin_turn(db, host, step, run, role)
     if not role.is_open or row is None:
@@ -61,8 +64,6 @@ def claim(db: Tx, host: Host, step: Step) -> Work | Verdict:
     if row.stage == Stage.DONE:
         return call.verdict()
     crash_point("before_claim", _subject(row))
-    if not call.halt and not call.can_run_here():
-        return Verdict("elsewhere")
     row.epoch, row.waiter = row.epoch + 1, None
     if row.hooks and row.hooks[-1].outcome == "running":
         _take_hook_answer(call, HookAnswer("indeterminate", "Its worker was lost while it ran."))
@@ -131,6 +132,8 @@ def _advance(call: Kind) -> Work | Verdict:
         if stage in _UNSENT and (halt := call.halt):
             call.cancel(halt)
             continue
+        if stage in _NEEDING_CODE and not call.can_run_here():
+            return Verdict("elsewhere")
         action, usual_next = _STAGES[stage]
         pause = action(call)
         if isinstance(pause, Verdict):
@@ -140,6 +143,8 @@ def _advance(call: Kind) -> Work | Verdict:
             return Work(Claim(call.step, call.run.id, row.epoch, row.revision, deadline, _subject(row)), pause)
         if row.stage == stage:
             row.stage = usual_next
+        if stage is Stage.ADMIT and row.variant:
+            call = _KINDS[row.variant](call.db, call.host, call.step, call.run, call.role, row)
 
 
 def _discover(call: Kind) -> Job | Verdict | None:

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import select
+from sqlalchemy.orm import object_session
 
 from stanchion.domain.budget import Reservation, Spend
 from stanchion.domain.context import EntryKind
@@ -32,7 +33,10 @@ class Stage(StrEnum):
 
 
 def accounts_of(run: RunRow, role: RoleRow) -> list[RoleRow | RunRow]:
-    return [role, run]
+    """In a flow, an agent node's limits also cover its executors."""
+    db = object_session(role)
+    is_beneath_a_node = run.kind == "flow" and role.executor is not None
+    return [role, db.get_one(RoleRow, role.parent_id), run] if db and is_beneath_a_node else [role, run]
 
 
 def charge(run: RunRow, role: RoleRow, spend: Spend) -> None:

@@ -13,7 +13,7 @@ from stanchion.domain.schemas import as_text, parse_json
 from stanchion.domain.steps import Verdict
 from stanchion.domain.text import clip_to_bytes, clip_to_tokens
 from stanchion.domain.workspaces import WorkspaceRef
-from stanchion.store import cards, sources, workspaces
+from stanchion.store import cards, endings, sources, workspaces
 from stanchion.store.operations import records
 from stanchion.store.operations.gate import pass_gate
 from stanchion.store.operations.kind import Kind
@@ -43,8 +43,8 @@ class ToolCall(Kind):
         return self.row.arguments
 
     def can_run_here(self) -> bool:
-        needs_code = self.row.error is None and self.row.saved is None and self.tool.origin != "builtin"
-        return not needs_code or self.host.holds_tool(self.tool)
+        tool = None if self.row.error else self.tools.get(self.row.name)
+        return tool is None or tool.origin == "builtin" or self.host.holds_tool(tool)
 
     def admit(self) -> None:
         if spent := [each for each in self.accounts if budget.tickets_left([each], "tool_calls") < 1]:
@@ -54,8 +54,12 @@ class ToolCall(Kind):
                 records.halt(self.db, self.run, spent[-1], failure)
             return self.fail("failed", failure)
         records.charge(self.run, self.role, Spend(tool_calls=1))
-        if self.row.error:
-            return self.fail("invalid", self.row.error)
+        if self.row.error or self.row.name not in self.tools:
+            unknown = Failure(code="unknown_tool", message=prompts.unknown_tool(self.row.name, list(self.tools)))
+            return self.fail("invalid", self.row.error or unknown)
+        self.row.variant = (
+            "question" if self.tool is builtin_tools.ASK_USER else "write" if self.tool.effect == "write" else None
+        )
         try:
             arguments = parse_json((self.row.raw_arguments or "").strip() or "{}")
         except ValueError as error:
@@ -115,6 +119,17 @@ class ToolCall(Kind):
         return None
 
     def commit(self) -> None:
+        if self.row.slot is None:
+            self._end_visit()
+        else:
+            self._answer_the_model()
+
+    def _end_visit(self) -> None:
+        """A flow's tool node has no model to tell: the outcome is the node's own."""
+        failure = self.row.error
+        endings.end_role(self.db, self.run, self.role, output=None if failure else self.row.effective, error=failure)
+
+    def _answer_the_model(self) -> None:
         self._put_patched_arguments_in_context()
         text = as_text(self.row.effective)
         assert self.row.room_tokens is not None

@@ -20,8 +20,6 @@ from stanchion.store.transaction import Tx
 
 _MOST_CALLS = 200
 _MOST_STUMBLES = 2
-# A local activity holds its workflow task open, so only a short read may be one.
-_QUICK_SECONDS = 10
 _CALL_LOST = Failure(code="interrupted", message="The workflow that was making this call was terminated.")
 
 
@@ -222,11 +220,6 @@ class Turn(ModelCall):
             role_id=self.role.id,
             seq=streams.next_seq(self.db, self.run.scope_id) - 1,
             kind="delegation" if delegates else "tool",
-            variant="question"
-            if tool is builtin_tools.ASK_USER
-            else "write"
-            if tool and tool.effect == "write"
-            else None,
             name=shorten(call.name, 200),
             turn=self.row.turn,
             position=position,
@@ -239,9 +232,7 @@ class Turn(ModelCall):
         if tool is None:
             row.error = Failure(code="unknown_tool", message=prompts.unknown_tool(call.name, self.request["tools"]))
             return PlannedCall(row.id, "unknown tool", quick=True)
-        timeout = tool.timeout or self.release.agent.timeouts.tool_seconds
-        quick = tool.origin == "app" and tool.effect == "read" and timeout <= _QUICK_SECONDS
-        return PlannedCall(row.id, tool.name, quick=quick, delegates=delegates)
+        return PlannedCall(row.id, tool.name, quick=self.release.is_quick(tool), delegates=delegates)
 
     def verdict(self) -> Verdict:
         if not self.role.is_open:

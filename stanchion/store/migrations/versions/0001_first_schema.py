@@ -275,6 +275,7 @@ def upgrade() -> None:
         sa.Column("release", sa.Integer(), nullable=False),
         sa.Column("release_id", sa.Text(), nullable=False),
         sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=False),
         sa.Column("principal", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("stop_requested", sa.Boolean(), nullable=False),
         sa.Column("first_output_seconds", sa.Double(), nullable=True),
@@ -307,6 +308,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
         sa.UniqueConstraint("scope_id", "number", name=op.f("uq_runs_scope_id_number")),
     )
+    op.create_index(op.f("ix_runs_owner"), "runs", ["owner"], unique=False)
     op.create_index(op.f("ix_runs_status_agent"), "runs", ["status", "agent"], unique=False)
     op.create_table(
         "sessions",
@@ -429,6 +431,21 @@ def upgrade() -> None:
     op.create_index(op.f("ix_effects_run_id"), "effects", ["run_id"], unique=False)
     op.create_index(op.f("ix_effects_status"), "effects", ["status"], unique=False)
     op.create_table(
+        "flow_states",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("input", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("position", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("fk_flow_states_run_id"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("pk_flow_states")),
+    )
+    op.create_table(
         "operations",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("run_id", sa.Text(), nullable=False),
@@ -505,6 +522,9 @@ def upgrade() -> None:
         "roles",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("step", sa.Integer(), nullable=True),
+        sa.Column("item_index", sa.Integer(), nullable=True),
+        sa.Column("max_parallel", sa.Integer(), nullable=True),
         sa.Column("parent_id", sa.Text(), nullable=True),
         sa.Column("workflow_id", sa.Text(), nullable=False),
         sa.Column("release_id", sa.Text(), nullable=False),
@@ -541,7 +561,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_roles")),
     )
-    op.create_index(op.f("ix_roles_run_id"), "roles", ["run_id"], unique=False)
+    op.create_index(op.f("ix_roles_run_id_step"), "roles", ["run_id", "step"], unique=False)
     op.create_table(
         "toolsets",
         sa.Column("run_id", sa.Text(), nullable=False),

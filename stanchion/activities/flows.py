@@ -1,0 +1,46 @@
+"""Advancing a flow. Its expressions are evaluated here, between two transactions, so that no value enters a history."""
+
+import asyncio
+
+from stanchion.activities.cleanup import remove_temporary_files
+from stanchion.crash_points import crash_point
+from stanchion.domain.errors import StanchionError
+from stanchion.domain.failure import Failure
+from stanchion.domain.flows import stepper
+from stanchion.domain.steps import FlowRef, Verdict
+from stanchion.runtime import Runtime
+from stanchion.store import flows
+from stanchion.tools.workspace.handover import copy_files
+
+
+async def advance(runtime: Runtime, flow: FlowRef) -> Verdict:
+    verdict = None
+    while verdict is None:
+        seen = await runtime.write(flows.look, flow)
+        verdict = seen if isinstance(seen, Verdict) else await _take_step(runtime, flow, seen)
+    if takers := [visit.role_id for visit in verdict.visits if visit.takes_files]:
+        await _hand_over_files(runtime, flow.run_id, takers)
+    if verdict.ended_run_id:
+        await remove_temporary_files(runtime, flow.run_id, flow.run_id)
+    return verdict
+
+
+async def give_up(runtime: Runtime, flow: FlowRef) -> Verdict:
+    return await runtime.write(flows.give_up, flow)
+
+
+async def _take_step(runtime: Runtime, flow: FlowRef, step: flows.FinishedStep) -> Verdict | None:
+    onward = await asyncio.to_thread(stepper.advance, step.release.flow, step.input, step.position, step.visits)
+    crash_point("before_step")
+    verdict = await runtime.write(flows.commit_step, flow, step.position.step, onward)
+    crash_point("after_step")
+    return verdict
+
+
+async def _hand_over_files(runtime: Runtime, run_id: str, visit_ids: list[str]) -> None:
+    for handover in await runtime.database.read(flows.handovers, run_id, visit_ids):
+        try:
+            await asyncio.to_thread(copy_files, runtime.workspaces, handover.source, handover.target, handover.paths)
+        except StanchionError as error:
+            failure = Failure(code="handover_failed", message=f"A file could not be handed over. {error.message}")
+            await runtime.write(flows.fail_visit, run_id, handover.visit_id, failure)
