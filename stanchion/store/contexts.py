@@ -18,6 +18,12 @@ class ContextCache(RecentValues[Context]):
     def __init__(self) -> None:
         super().__init__(_CACHED_TOKENS, lambda context: context.tokens + _LEAST_WEIGHT)
 
+    def extend(self, role_id: str, committed: Entry) -> None:
+        """Spares the next turn a query, if the entry is the very next one."""
+        context, (run_number, slot) = self.get(role_id), committed.key
+        if context is not None and context.last == (run_number, slot - 1):
+            self.put(role_id, context.extended([committed]))
+
 
 def take_slots(role: RoleRow, count: int = 1) -> int:
     role.next_slot += count

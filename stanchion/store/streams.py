@@ -3,12 +3,20 @@
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from stanchion.domain.errors import NotFound
 from stanchion.domain.views import Event
 from stanchion.store.tables import EventRow, StreamRow
 from stanchion.store.transaction import Tx
+
+# Built once: making a statement costs more than running it.
+_LOCK = (
+    select(StreamRow)
+    .where(StreamRow.id == bindparam("id"))
+    .with_for_update(key_share=True)
+    .execution_options(populate_existing=True)
+)
 
 
 def project_stream(project: str) -> str:
@@ -22,7 +30,7 @@ def open_stream(db: Tx, stream_id: str) -> None:
 
 def lock(db: Tx, stream_id: str) -> StreamRow:
     if stream_id not in db.locked:
-        stream = db.get(StreamRow, stream_id, with_for_update={"key_share": True}, populate_existing=True)
+        stream = db.scalar(_LOCK, {"id": stream_id})
         if stream is None:
             raise NotFound("not_found", "The conversation has been deleted.")
         if not db.locked:

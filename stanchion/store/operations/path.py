@@ -4,7 +4,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from stanchion.crash_points import crash_point
 from stanchion.domain.declarations import HookDeclaration, HookPoint
@@ -49,6 +49,12 @@ _KINDS: dict[str, type[Kind]] = {
 # Until something is sent, a halt cancels the call. After that, its outcome is saved first.
 _UNSENT = {Stage.DISCOVER, Stage.ADMIT, Stage.PREPARE, Stage.BEFORE_HOOKS, Stage.FREEZE, Stage.ATTEMPT}
 _NEEDING_CODE = {Stage.ADMIT, Stage.ATTEMPT}
+_LOAD = (
+    select(RunRow, RoleRow, OperationRow)
+    .join(RunRow, RunRow.id == RoleRow.run_id)
+    .outerjoin(OperationRow, OperationRow.id == bindparam("operation_id"))
+    .where(RoleRow.id == bindparam("role_id"))
+)
 
 
 def claim(db: Tx, host: Host, step: Step) -> Work | Verdict:
@@ -115,12 +121,7 @@ def give_up(db: Tx, step: Step) -> Verdict:
 
 def _load(db: Tx, step: Step) -> tuple[RunRow, RoleRow, OperationRow | None]:
     streams.lock(db, step.scope_id)
-    run, role, row = db.execute(
-        select(RunRow, RoleRow, OperationRow)
-        .join(RunRow, RunRow.id == RoleRow.run_id)
-        .outerjoin(OperationRow, OperationRow.id == step.operation_id)
-        .where(RoleRow.id == step.role_id)
-    ).one()
+    run, role, row = db.execute(_LOAD, {"role_id": step.role_id, "operation_id": step.operation_id}).one()
     return run, role, row
 
 

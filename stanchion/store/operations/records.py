@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import object_session
 
 from stanchion.domain.budget import Reservation, Spend
-from stanchion.domain.context import EntryKind
+from stanchion.domain.context import Entry, EntryKind
 from stanchion.domain.effects import News
 from stanchion.domain.failure import Failure
 from stanchion.domain.messages import Message
@@ -106,9 +106,9 @@ def finish(db: Tx, run: RunRow, role: RoleRow, operation: OperationRow) -> None:
     announce(db, run, operation, "operation.finished")
 
 
-def answer_call(db: Tx, run: RunRow, role: RoleRow, operation: OperationRow, text: str, *, cut: bool = False) -> None:
+def answer_call(db: Tx, run: RunRow, role: RoleRow, operation: OperationRow, text: str, *, cut: bool = False) -> Entry:
     message = Message(role="tool", content=text, tool_call_id=operation.call_id)
-    contexts.append(db, run, role, EntryKind.CUT_RESULT if cut else EntryKind.RESULT, message, operation.slot)
+    return contexts.append(db, run, role, EntryKind.CUT_RESULT if cut else EntryKind.RESULT, message, operation.slot)
 
 
 def cancellation(operation: OperationRow, cause: Failure) -> Failure:

@@ -1,5 +1,6 @@
 """A call that a model made."""
 
+from functools import partial
 from typing import Any
 
 from stanchion.domain import budget, builtin_tools, prompts
@@ -140,7 +141,8 @@ class ToolCall(Kind):
         if self.tools.get(self.row.name) in _MATERIAL_TOOLS:
             sources.note_given(self.run, shown if is_cut else text)
         text = shown + prompts.result_cut(self.row.id, len(shown), len(text)) if is_cut else text
-        records.answer_call(self.db, self.run, self.role, self.row, text, cut=is_cut)
+        result = records.answer_call(self.db, self.run, self.role, self.row, text, cut=is_cut)
+        self.db.after_commit.append(partial(self.host.contexts.extend, self.role.id, result))
         if self.row.attempts:
             self._show_activity(finished=True)
 

@@ -1,5 +1,6 @@
 """One loop of a role: a request to its model, and what the reply leads to."""
 
+from functools import partial
 from typing import Any
 
 from stanchion.domain import budget, builtin_tools, prompts
@@ -184,12 +185,15 @@ class Turn(ModelCall):
             if faults:
                 return self._feed_back(message, prompts.invalid_output(faults))
         contexts.append(self.db, self.run, self.role, EntryKind.ANSWER, message)
-        self.db.after_commit.append(self._cache_context)
+        self.db.after_commit.append(partial(self.host.contexts.drop, self.role.id))
         return endings.end_role(self.db, self.run, self.role, output=output)
 
     def _plan_calls(self, message: Message) -> None:
         calls, context_tokens = self._with_unique_ids(message.tool_calls), self.input_tokens()
-        contexts.append(self.db, self.run, self.role, EntryKind.REPLY, message.model_copy(update={"tool_calls": calls}))
+        reply = contexts.append(
+            self.db, self.run, self.role, EntryKind.REPLY, message.model_copy(update={"tool_calls": calls})
+        )
+        self.db.after_commit.append(partial(self.host.contexts.extend, self.role.id, reply))
         first_slot = contexts.take_slots(self.role, len(calls))
         room = self._room_for_each_result(len(calls), context_tokens)
         self.row.planned = [self._plan(call, at, first_slot + at, room) for at, call in enumerate(calls)]
