@@ -212,7 +212,7 @@ def test_the_guides_examples_run(start_stack, tmp_path, monkeypatch):
     exec(declaring, example)
     stack = start_stack(example["app"], [read("refunds"), "done"])
     Run(stack, agent="support").ended()
-    exec(uploading, {"client": (admin := stack.client("root", roles=["admin"]))})
+    exec(uploading, {"client": stack.client("root", roles=["admin"])})
 
     assert stack.model.requests[1].tool_results == [skill]
-    assert "billing" in [agent["name"] for agent in stack.client().list_agents()["items"]]
+    assert stack.client().create_conversation("billing")["agent"] == "billing"

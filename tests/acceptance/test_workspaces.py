@@ -104,12 +104,16 @@ def test_a_workspace_is_closed_to_other_conversations_and_people(start_stack):
     first.ended()
     theirs = folder_of(first) / "secret"
     replies.append(
-        read("secret") + read(f"../../{first.conversation}/{MAIN}/secret") + read(str(theirs)) + shell(f"cat {theirs}")
+        read("secret")
+        + read(f"../../{first.conversation}/{MAIN}/secret")
+        + read(f"/workspace/../../{first.conversation}")
+        + read("/elsewhere")
+        + shell(f"cat {theirs}")
     )
 
     *refused, script = results(Run(stack))
 
-    assert codes(refused) == ["not_found", "invalid_path", "invalid_path"]
+    assert codes(refused) == ["not_found", *["invalid_path"] * 3]
     assert json.loads(script)["exit_code"] == 1
     for other in (stack.client("eve"), stack.client("root", roles=["admin"])):
         assert refusal(other.list_workspace, first.conversation) == 404

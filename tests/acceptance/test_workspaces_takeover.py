@@ -1,13 +1,24 @@
-"""The first worker is a real process, which is paused or killed while it has the workspace."""
+"""A worker is paused, killed or superseded while it has the workspace."""
 
+import asyncio
+import os
 import signal
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from stanchion import Agent, App
+from stanchion.publishing import publish_app
+from stanchion.runtime import Runtime
+from stanchion.settings import Settings
+from stanchion.store.database import Database
+from stanchion.store.operations.work import Superseded
 from stanchion.testing import call
+from stanchion.tools.workspace.folders import Workspaces
+from stanchion.tools.workspace.tools import WorkspaceTools
 from tests.support.agent_runs import Run, app_with, error_in, outcome
+from tests.support.by_hand import PlayedRun
 from tests.support.commands import Shell
 from tests.support.sandbox import Sleepers, ensure_bubblewrap
 from tests.support.takeover import Takeover
@@ -31,21 +42,19 @@ def begin(start_stack, temporal_address, tmp_path):
         yield lambda script: Takeover(start_on_the_volume, shell, f"sqlite:///{tmp_path}/db", script, make_app)
 
 
-def write(content):
-    return call("write_file", {"path": "log", "content": content})
-
-
 @pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL], ids=["paused", "killed"])
 def test_the_next_writer_comes_after_the_last_process_of_a_lost_workers_script(begin, fate):
     sleepers = Sleepers()
     command = f"setsid sh -c 'while sleep 0.05; do echo stale >> log; done' & {sleepers.command}"
-    scene = begin([call("run_script", {"command": command}), write("successor"), "done"])
-    worker = scene.start_worker("")
+    write = call("write_file", {"path": "log", "content": "successor"})
+    scene = begin([call("run_script", {"command": command}), write, "done"])
+    scene.start_worker("")
     run = Run(scene.stack)
     [sleeper] = wait_until(sleepers.alive)
     processes = sleeper.parent().children(recursive=True)
+    [worker] = [each for each in sleeper.parents() if each.ppid() == os.getpid()]
 
-    worker._started.signal(fate)
+    worker.send_signal(fate)
     scene.start_successor()
 
     *_, after_the_write = scene.stack.model.wait_for_requests(3)
@@ -55,16 +64,22 @@ def test_the_next_writer_comes_after_the_last_process_of_a_lost_workers_script(b
     assert run.client.download_workspace_file(run.conversation, "log") == b"successor"
 
 
-def test_a_worker_that_wakes_after_its_takeover_does_not_write(begin):
-    scene = begin([write("old"), write("new"), "done"])
-    worker = scene.start_worker("before_send:write_file", pause=True)
-    run = Run(scene.stack)
-    worker.wait_for_fault()
-    scene.start_successor()
-    assert outcome(run.ended()) == ("succeeded", "done")
+def test_a_call_that_was_taken_over_while_it_waited_its_turn_does_not_write(tmp_path):
+    app, settings = App(), Settings(data=tmp_path)
+    app.add(Agent(name="payer", tools=["write_file"]))
+    with closing(Database(settings.resolved_database_url)) as database:
+        database.migrate()
+        asyncio.run(publish_app(app, settings, database))
+        run = PlayedRun(Runtime(app, settings, database, temporal=None))
+        [step] = run.calls(("write_file", {"path": "log", "content": "stale"}))
+        lost = run.claim(step).job
 
-    worker.wake()
-    worker.drain()
+        class TakenOverInTheQueue(Workspaces):
+            def locked(self, workspace, patience):
+                run.claim(step)
+                return super().locked(workspace, patience)
 
-    assert run.attempts("tool") == [["unknown", "succeeded"], ["succeeded"]]
-    assert run.client.download_workspace_file(run.conversation, "log") == b"new"
+        with pytest.raises(Superseded):
+            asyncio.run(WorkspaceTools(TakenOverInTheQueue(settings), database).run(lost))
+
+    assert list(Workspaces(settings).folder(lost.workspace).iterdir()) == []
