@@ -4,7 +4,7 @@ import asyncio
 
 from stanchion.domain.messages import Message, ModelRequest, Reply, Usage
 from stanchion.domain.text import estimate_tokens
-from stanchion.providers.offline import chat, review
+from stanchion.providers.offline import chat, forms, review
 from stanchion.providers.offline.transcript import Transcript
 from stanchion.providers.port import OnOutput
 
@@ -27,6 +27,8 @@ def _reply(request: ModelRequest) -> Reply:
         message = chat.summarise(transcript.question.partition("\n")[2])
     elif brief := transcript.brief():
         message = review.next_message(transcript, brief)
+    elif schema := transcript.output_schema():
+        message = forms.fill_form(schema, transcript.question)
     else:
         message = chat.next_message(transcript)
     usage = Usage(input_tokens=sum(map(_tokens, request.messages)), output_tokens=_tokens(message), estimated=True)

@@ -12,6 +12,7 @@ PUBLISH = builtin_tools.CHECKPOINT.name
 SEARCH = builtin_tools.SEARCH_MATERIAL.name
 READ = builtin_tools.READ_MATERIAL.name
 NOTES_HEADING = "# Conversation notes"
+_BEFORE_THE_SCHEMA = "that fits this schema: "
 # These come as user messages, but ask nothing new.
 _REMINDERS = (prompts.LAST_TURN, prompts.EMPTY_REPLY, prompts.CUT_REPLY)
 
@@ -36,6 +37,15 @@ class Transcript:
             if heading and "\n## " in f"\n{material}":
                 return Brief(goal.strip(), material)
         return None
+
+    def output_schema(self) -> Any:
+        """The schema that the answer must fit, which ends the system message, or None."""
+        system = next((message.content for message in self._messages if message.role == "system"), "")
+        _, found, schema = system.rpartition(_BEFORE_THE_SCHEMA)
+        try:
+            return json.JSONDecoder().raw_decode(schema)[0] if found and schema.startswith("{") else None
+        except ValueError:
+            return None
 
     def results(self, *tools: str, since_question: bool = False) -> list[str]:
         """What these tools returned, oldest first."""

@@ -36,6 +36,7 @@ class Wording:
     not_published: str
     not_read: str
     search_failed: str
+    cannot_fill: str
     so_far: str
     acknowledge: str
     ask_by_keyword: str
@@ -93,6 +94,7 @@ ENGLISH = Wording(
     not_published="Some findings could not be put on the card.",
     not_read="Part of the material did not fit, and was not compared.",
     search_failed="The files could not be searched. Try again.",
+    cannot_fill="I can fill a schema only by quoting labelled passages of the task. For more, set STANCHION_MODEL.",
     so_far="Found so far:",
     acknowledge="I am reading the files in the background. Findings will appear on the card.",
     ask_by_keyword="Ask with words that the files use, and I will find the passages.",
@@ -141,6 +143,7 @@ CHINESE = Wording(
     not_published="部分发现未能写入卡片。",
     not_read="部分材料超出容量，未参与比对。",
     search_failed="未能检索文件，请重试。",
+    cannot_fill="我只能摘录任务中带标签的段落来填写结构。如需更多，请设置 STANCHION_MODEL。",
     so_far="目前的发现：",
     acknowledge="正在后台阅读文件，发现会显示在卡片上。",
     ask_by_keyword="请用文件中的词语提问，我会找出相关段落。",
