@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Coroutine
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from stanchion.activities.app_jobs import AppJobs, timed_out
 from stanchion.activities.guard import through_outages
+from stanchion.domain.effects import HELD_BACK
 from stanchion.domain.errors import NotFound
 from stanchion.domain.steps import EffectRef, Verdict
 from stanchion.runtime import Runtime
@@ -21,13 +23,12 @@ _LATE_SECONDS = 3600
 
 
 async def shielded(work: Coroutine[Any, Any, Result]) -> Result:
-    """A brief outage of Temporal cancels healthy activities, so see the work through first."""
+    """A brief outage of Temporal cancels healthy activities. What this commits must be acted on, so ignore that."""
     task = asyncio.ensure_future(work)
-    try:
-        return await asyncio.shield(task)
-    except asyncio.CancelledError:
-        await asyncio.wait([task])
-        raise
+    while not task.done():
+        with suppress(asyncio.CancelledError):
+            await asyncio.wait([task])
+    return task.result()
 
 
 class Writes:
@@ -36,6 +37,9 @@ class Writes:
         self._overdue: set[asyncio.Task[None]] = set()
 
     async def send(self, job: RunTool) -> ToolAnswer:
+        # If this worker stalled since the dispatch, a person may have found nothing sent, and had it done anew.
+        if not await through_outages(lambda: self._runtime.database.read(write.is_still_dispatching, job.operation_id)):
+            return ToolAnswer(failure=HELD_BACK)
         call = asyncio.ensure_future(self._app_jobs.run_tool(replace(job, timeout=job.timeout + _LATE_SECONDS)))
         await asyncio.wait([call], timeout=job.timeout)
         if call.done():

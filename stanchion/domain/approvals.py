@@ -12,11 +12,17 @@ from stanchion.domain.schemas import digest
 ApprovalStatus = Literal["pending", "approved", "rejected", "expired", "invalidated", "cancelled"]
 Decision = Literal["approve", "reject"]
 
+# Until it is used, an approval in one of these can still lapse.
+OPEN: tuple[ApprovalStatus, ...] = ("pending", "approved")
 DECIDED: dict[Decision, ApprovalStatus] = {"approve": "approved", "reject": "rejected"}
 
 MEMORY_CHANGED = Failure(
     code="memory_changed_or_expired",
     message="A memory that this run had read was changed, forgotten or has expired. Start a new run.",
+)
+EXPIRED_BEFORE_A_RETRY = Failure(
+    code="outcome_unknown",
+    message="Its worker was lost while it ran. It may have taken effect, and was not sent again: its approval expired.",
 )
 
 

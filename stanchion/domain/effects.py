@@ -3,8 +3,14 @@
 from enum import Enum, auto
 from typing import Literal
 
+from stanchion.domain.failure import Failure
+
 EffectStatus = Literal["dispatching", "succeeded", "failed", "reconciling", "confirmed"]
 UNSETTLED: tuple[EffectStatus, ...] = ("dispatching", "reconciling")
+
+HELD_BACK = Failure(
+    code="not_sent", message="Nothing was sent: its worker stalled, and had been given up when it came to send."
+)
 
 _LONGEST_PAUSE_SECONDS = 600
 
@@ -31,6 +37,13 @@ TRANSITIONS: dict[tuple[EffectStatus, News], EffectStatus] = {
     ("failed", News.RECEIPT_FROM_THE_CALL): "confirmed",
     ("failed", News.RECEIPT_FROM_A_LOOKUP): "confirmed",
 }
+
+
+def status_after(status: EffectStatus, news: News, *, on_a_persons_word: bool) -> EffectStatus | None:
+    """None if the news changes nothing. The call's own refusal outweighs a person's word, but not a receipt."""
+    if (status, news) == ("confirmed", News.REFUSED) and on_a_persons_word:
+        return "failed"
+    return TRANSITIONS.get((status, news))
 
 
 def pause_after(lookups: int) -> float:

@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, case, select
 
 from stanchion.domain.access import Principal
-from stanchion.domain.approvals import DECIDED, Approval, ApprovalStatus, binding_hash, refusal_of
+from stanchion.domain.approvals import DECIDED, OPEN, Approval, ApprovalStatus, binding_hash, refusal_of
 from stanchion.domain.errors import Conflict, Forbidden
 from stanchion.domain.requests import ApprovalDecision
 from stanchion.domain.steps import ApprovalRef, Verdict
@@ -59,7 +59,7 @@ def _announce(db: Tx, approval: ApprovalRow) -> None:
 
 
 def _is_open(approval: ApprovalRow) -> bool:
-    return approval.status in ("pending", "approved") and approval.used_at is None
+    return approval.status in OPEN and approval.used_at is None
 
 
 def _lapse(db: Tx, approval: ApprovalRow) -> ApprovalStatus | None:
@@ -149,7 +149,9 @@ def get_approval(db: Tx, principal: Principal, approval_id: str) -> ApprovalView
 def list_approvals(db: Tx, principal: Principal, status: ApprovalStatus | None, paging: Paging) -> Page[ApprovalView]:
     query = select(ApprovalRow).where(_visible_to(principal))
     if status is not None:
-        query = query.filter_by(status=status)
-    if status == "pending":
-        query = query.where(ApprovalRow.expires_at > db.now)
+        is_overdue = ApprovalRow.status.in_(OPEN) & ApprovalRow.used_at.is_(None) & (ApprovalRow.expires_at <= db.now)
+        # The first condition is the one that an index can serve.
+        query = query.where(
+            ApprovalRow.status.in_((status, *OPEN)), case((is_overdue, "expired"), else_=ApprovalRow.status) == status
+        )
     return page_by(db, query, ApprovalRow.id, paging, lambda approval: _present(db, approval))

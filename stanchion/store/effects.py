@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, select
 from stanchion.domain import steps
 from stanchion.domain.access import ADMIN, Principal
 from stanchion.domain.declarations import ToolDeclaration
-from stanchion.domain.effects import TRANSITIONS, UNSETTLED, EffectStatus, News, pause_after
+from stanchion.domain.effects import UNSETTLED, EffectStatus, News, pause_after, status_after
 from stanchion.domain.errors import Conflict, Forbidden
 from stanchion.domain.failure import Failure
 from stanchion.domain.requests import EffectResolution
@@ -50,7 +50,8 @@ def _announce(db: Tx, effect: EffectRow) -> None:
 def learn(db: Tx, effect: EffectRow, news: News, *, receipt: Any = None, error: Failure | None = None) -> None:
     """Any epoch may bring news, at any time: it is a fact about the past, and grants nothing."""
     streams.lock(db, effect.scope_id)
-    before, status = effect.status, TRANSITIONS.get((effect.status, news))
+    before = effect.status
+    status = status_after(before, news, on_a_persons_word=is_confirmed_by_a_person(effect))
     if status is None:
         if before == "confirmed" and effect.receipt is None and receipt is not None:
             effect.receipt = receipt
@@ -64,6 +65,9 @@ def learn(db: Tx, effect: EffectRow, news: News, *, receipt: Any = None, error: 
     if before == "failed":
         message = f"A receipt shows that {effect.tool} did take effect, though it had been recorded as not having."
         messages.notice(db, effect.scope_id, effect.run_id, "late_receipt", message, effect_id=effect.id)
+    if before == "confirmed":
+        message = f"The call to {effect.tool} did not take effect after all, though it had been recorded as having."
+        messages.notice(db, effect.scope_id, effect.run_id, "late_refusal", message, effect_id=effect.id)
     if "reconciling" in (before, status):
         waits.refresh(db, db.get_one(RunRow, effect.run_id))
     if before != "dispatching":
@@ -71,13 +75,18 @@ def learn(db: Tx, effect: EffectRow, news: News, *, receipt: Any = None, error: 
             outbox.wake(db, workflow_id)
 
 
+def is_confirmed_by_a_person(effect: EffectRow) -> bool:
+    said = effect.resolution and effect.resolution.outcome
+    return effect.status == "confirmed" and effect.receipt is None and said == "happened"
+
+
 def _start_lookups(db: Tx, reference: EffectRef, workflow_id: str, tool: str) -> None:
     outbox.start_workflow(db, steps.EFFECT_RECONCILIATION, workflow_id, reference, f"did {tool} take effect?")
 
 
-def note_cancel_request(db: Tx, run: RunRow) -> None:
+def note_cancel_request(db: Tx, run: RunRow, *only: ColumnElement[bool]) -> None:
     wanted = EffectRow.run_id == run.id, EffectRow.status.in_(UNSETTLED), ~EffectRow.cancel_requested_after_dispatch
-    for effect in db.scalars(select(EffectRow).where(*wanted)).all():
+    for effect in db.scalars(select(EffectRow).where(*wanted, *only)).all():
         effect.cancel_requested_after_dispatch = True
         _announce(db, effect)
 
@@ -105,7 +114,10 @@ def find(db: Tx, effect_id: str, *only: ColumnElement[bool]) -> EffectRow:
 
 
 def find_for(db: Tx, operation_id: str) -> EffectRow:
-    return find(db, db.scalar(select(EffectRow.id).filter_by(operation_id=operation_id)) or operation_id)
+    effect = db.scalar(select(EffectRow).filter_by(operation_id=operation_id))
+    if effect is None:
+        raise access.missing("effect of the operation", operation_id)
+    return effect
 
 
 def _visible_to(principal: Principal) -> ColumnElement[bool]:

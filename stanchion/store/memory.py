@@ -1,12 +1,13 @@
 """Scoped, versioned memory, and whether what a run has read of it still holds."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
 from stanchion.domain.access import Principal
+from stanchion.domain.approvals import OPEN
 from stanchion.domain.errors import Invalid, NotFound
 from stanchion.domain.text import shorten
 from stanchion.domain.views import MemoryView, Page
@@ -18,6 +19,8 @@ from stanchion.store.transaction import Tx
 USER = "user"
 _PROJECT = "project:"
 _LONGEST_KEY = 200
+# Near the ends of the calendar, a time cannot be moved between zones.
+_EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 
 
 def scope_id(principal: Principal, scope: str) -> str:
@@ -71,15 +74,17 @@ def list_entries(db: Tx, principal: Principal, scope: str, paging: Paging) -> Pa
 def put_entry(db: Tx, principal: Principal, scope: str, key: str, value: Any, expires_at: datetime | None) -> MemoryRow:
     if not 0 < len(key) <= _LONGEST_KEY:
         raise Invalid("invalid_key", f"A memory's key has 1 to {_LONGEST_KEY} characters.")
+    if expires_at and not _EARLIEST <= expires_at <= _LATEST:
+        raise Invalid("invalid_expiry", "A memory's expires_at lies between the years 1970 and 9000. Or leave it out.")
     scope = scope_id(principal, scope)
     db.insert_if_absent(MemoryRow, id=entry_id(scope, key), scope=scope, key=key, version=0, forgotten=True)
-    entry = db.get_one(MemoryRow, entry_id(scope, key), with_for_update=True)
+    entry = db.get_one(MemoryRow, entry_id(scope, key), with_for_update=True, populate_existing=True)
     entry.value, entry.expires_at, entry.forgotten = value, expires_at, False
     return _changed(db, entry)
 
 
 def forget_entry(db: Tx, principal: Principal, scope: str, key: str) -> MemoryRow:
-    entry = db.get(MemoryRow, entry_id(scope_id(principal, scope), key), with_for_update=True)
+    entry = db.get(MemoryRow, entry_id(scope_id(principal, scope), key), with_for_update=True, populate_existing=True)
     if entry is None or entry.forgotten:
         raise _unknown(key)
     # The row stays, empty, so that a later entry under this key cannot repeat a version.
@@ -95,7 +100,7 @@ def _changed(db: Tx, entry: MemoryRow) -> MemoryRow:
 
 
 def approvals_resting_on(db: Tx, memory_id: str) -> list[str]:
-    unused = ApprovalRow.status.in_(("pending", "approved")), ApprovalRow.used_at.is_(None)
+    unused = ApprovalRow.status.in_(OPEN), ApprovalRow.used_at.is_(None)
     return [
         row.id
         for row in db.execute(select(ApprovalRow.id, ApprovalRow.memory).where(*unused))

@@ -5,7 +5,7 @@ from typing import Literal
 from sqlalchemy import select
 
 from stanchion.domain.access import Principal
-from stanchion.domain.errors import Conflict
+from stanchion.domain.errors import Conflict, Invalid
 from stanchion.domain.views import Page, QuestionStatus, QuestionView
 from stanchion.store import access, outbox, streams, waits
 from stanchion.store.ids import new_id
@@ -52,6 +52,8 @@ def answer(db: Tx, principal: Principal, question_id: str, text: str) -> Questio
     question = db.get(QuestionRow, question_id)
     if question is None or question.owner != principal.name:
         raise access.missing("question", question_id)
+    if not text.strip():
+        raise Invalid("empty_answer", "The answer is empty. Give one of the options, or answer in other words.")
     streams.lock(db, question.scope_id)
     if question.status == "pending":
         question.answer = text

@@ -39,15 +39,15 @@ def forget(call: Kind, arguments: dict[str, Any]) -> dict[str, Any] | Failure:
 def _edit(
     call: Kind, edit: Callable[..., MemoryRow], arguments: dict[str, Any], *content: Any
 ) -> dict[str, Any] | Failure:
-    run = call.run
+    run, key = call.run, arguments["key"]
+    scope = _scope(run, arguments.get("scope", memory.USER))
     try:
-        entry = edit(
-            call.db, run.principal, _scope(run, arguments.get("scope", memory.USER)), arguments["key"], *content
-        )
+        was_valid = bool(memory.valid_entries(call.db, [memory.scope_id(run.principal, scope)], key))
+        entry = edit(call.db, run.principal, scope, key, *content)
     except StanchionError as refusal:
         return Failure(code=refusal.code, message=refusal.message)
-    # A run's own edit does not count against it, but cannot cover up another's that came between.
-    if run.memory_read.get(entry.id) == entry.version - 1:
+    # A run's own edit does not count against it, but cannot cover up another's, or an expiry, that came between.
+    if was_valid and run.memory_read.get(entry.id) == entry.version - 1:
         others = {name: version for name, version in run.memory_read.items() if name != entry.id}
         run.memory_read = others if entry.forgotten else {**others, entry.id: entry.version}
     return {"key": entry.key, "forgotten": True} if entry.forgotten else {"key": entry.key, "version": entry.version}

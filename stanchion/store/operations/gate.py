@@ -1,6 +1,6 @@
 """The last checks before a call is sent. They share a transaction with its dispatch."""
 
-from stanchion.domain.approvals import MEMORY_CHANGED, not_sent
+from stanchion.domain.approvals import EXPIRED_BEFORE_A_RETRY, MEMORY_CHANGED, not_sent
 from stanchion.domain.declarations import ToolDeclaration
 from stanchion.domain.steps import Verdict
 from stanchion.store import approvals, memory
@@ -26,8 +26,10 @@ def pass_gate(call: Kind, tool: ToolDeclaration) -> Verdict | None:
         approvals.close(db, approval, "cancelled")  # Its workflow was terminated, so it would never expire.
     if approval.status == "pending":
         return Verdict("needs_approval", child_id=approval.id)
-    if approval.status == "approved":
-        approval.used_at = approval.used_at or db.now
-    else:
+    if approval.status != "approved":
         call.fail("denied", not_sent(approval.status, approval.reason))
+    elif approval.used_at is None:
+        approval.used_at = db.now
+    elif db.now >= approval.expires_at:
+        call.fail("failed", EXPIRED_BEFORE_A_RETRY)  # The lost attempt may never have left, so this could be the first.
     return None

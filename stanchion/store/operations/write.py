@@ -1,6 +1,6 @@
 """A call that changes the outside world. It is sent at most once, whatever happens."""
 
-from stanchion.domain.effects import News
+from stanchion.domain.effects import HELD_BACK, News
 from stanchion.domain.steps import Verdict
 from stanchion.store import definitions, effects
 from stanchion.store.operations import records
@@ -9,7 +9,7 @@ from stanchion.store.operations.work import Job, Outcome, RunTool, ToolAnswer
 from stanchion.store.tables import EffectRow, OperationRow, RoleRow, RunRow
 from stanchion.store.transaction import Tx
 
-_NOTHING_CHANGED = ("tool_error", "invalid_arguments")
+_NOTHING_CHANGED = ("tool_error", "invalid_arguments", HELD_BACK.code)
 
 
 class Write(ToolCall):
@@ -28,10 +28,11 @@ class Write(ToolCall):
     def recover(self) -> Verdict | None:
         effect = self.db.get_one(EffectRow, self.row.effect_id)
         if self.halt:
-            effects.note_cancel_request(self.db, self.run)
+            # It may be this executor alone that is out of time, and its siblings' writes are still wanted.
+            effects.note_cancel_request(self.db, self.run, EffectRow.id == effect.id)
         effects.learn(self.db, effect, News.LOST)
         if effect.status != "reconciling":
-            by_a_person = effect.receipt is None and effect.resolution is not None
+            by_a_person = effects.is_confirmed_by_a_person(effect)
             self.save_raw(_confirmation(effect) if by_a_person else effect.receipt, effect.error)
             return None
         records.settle_attempt(self.row, "unknown", error=effect.error)
@@ -44,6 +45,10 @@ class Write(ToolCall):
 def _confirmation(effect: EffectRow) -> dict[str, str]:
     assert effect.resolution is not None
     return {"outcome": effect.resolution.outcome, "resolved_by": effect.resolution.by, "note": effect.resolution.note}
+
+
+def is_still_dispatching(db: Tx, operation_id: str) -> bool:
+    return effects.find_for(db, operation_id).status == "dispatching"
 
 
 def record_answer(db: Tx, operation_id: str, answer: ToolAnswer) -> None:

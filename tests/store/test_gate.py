@@ -1,0 +1,170 @@
+"""Interleavings of approvals and effects that need an exact order, or a clock that jumps."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from stanchion.domain.errors import Conflict
+from stanchion.domain.failure import STOPPED, Failure
+from stanchion.store import approvals, effects, endings, memory, streams
+from stanchion.store.operations.work import ToolAnswer, Work
+from stanchion.store.pages import Paging
+from stanchion.store.tables import OperationRow
+from tests.support.by_hand import ANA, APPROVAL_SECONDS, RITA, PlayedRun, publish_payer
+
+
+@pytest.fixture
+def run(database):
+    return PlayedRun(publish_payer(database))
+
+
+def pending(run, tool="write"):
+    [step] = run.calls((tool, {"amount": 5}))
+    assert run.claim(step).next == "needs_approval"
+    return step
+
+
+def approved(run, tool="write"):
+    step = pending(run, tool)
+    run.decide(step)
+    return step
+
+
+def refused_with(run, step):
+    assert not isinstance(run.claim(step), Work)
+    return run.operation(step).error.code
+
+
+def notices(run):
+    events = run.write(streams.events_after, run.scope, 0, 1000)
+    return [event.data["notice"]["code"] for event in events if event.type == "notice"]
+
+
+def test_after_a_crash_each_kind_of_effect_is_treated_as_declared(run):
+    for tool in ("read", "idempotent"):
+        step = approved(run, tool)
+        assert [run.claim(step).job.operation_id for _ in range(2)] == [step.operation_id] * 2
+
+    undeclared, write = approved(run, "undeclared"), approved(run)
+    lost = [run.claim(undeclared), run.claim(write)]
+
+    assert [work.job.arguments for work in lost] == [{"amount": 5}] * 2
+    assert refused_with(run, undeclared) == "outcome_unknown"
+    assert (run.claim(write).next, run.effects()[write.operation_id].status) == ("wait", "reconciling")
+
+
+def test_an_idempotent_call_is_not_retried_once_its_approval_has_expired(run, clock):
+    step = approved(run, "idempotent")
+    run.claim(step)
+
+    clock.advance(seconds=APPROVAL_SECONDS)
+
+    assert refused_with(run, step) == "outcome_unknown"
+
+
+def test_an_approval_is_checked_again_at_dispatch_and_is_listed_as_expired_before_that(run, clock):
+    step = approved(run)
+
+    clock.advance(seconds=APPROVAL_SECONDS)
+
+    listed = [run.write(approvals.list_approvals, RITA, status, Paging()).items for status in ("approved", "expired")]
+    assert listed == [[], [run.approval(step)]]
+    assert (refused_with(run, step), run.effects()) == ("approval_expired", {})
+
+
+def test_arguments_that_change_after_approval_are_not_sent(run):
+    step = approved(run)
+
+    run.write(lambda db: setattr(db.get(OperationRow, step.operation_id), "arguments", {"amount": 500}))
+
+    assert (refused_with(run, step), run.effects()) == ("approval_invalidated", {})
+
+
+def test_an_approval_expires_with_the_memory_behind_it(run, clock):
+    expiry = clock.now + timedelta(seconds=10)
+    run.write(memory.put_entry, ANA, "user", "limit", 50, expiry)
+    run.use_memory("recall")
+    step = pending(run)
+
+    clock.advance(seconds=10)
+
+    assert (run.approval(step).expires_at, run.approval(step).status) == (expiry, "expired")
+    with pytest.raises(Conflict, match="expired"):
+        run.decide(step)
+    assert refused_with(run, step) == "memory_changed_or_expired"
+
+
+def test_a_run_cannot_hide_an_expiry_by_remembering_again(run, clock):
+    run.write(memory.put_entry, ANA, "user", "limit", 50, clock.now + timedelta(seconds=10))
+    run.use_memory("recall")
+    clock.advance(seconds=10)
+
+    run.use_memory("remember", key="limit", value=50)
+
+    assert refused_with(run, *run.calls(("ungated", {}))) == "memory_changed_or_expired"
+
+
+@pytest.mark.parametrize(
+    ("said", "answer", "status", "notice", "told"),
+    [
+        ("did_not_happen", ToolAnswer(), "confirmed", "late_receipt", None),
+        (
+            "happened",
+            ToolAnswer(failure=Failure(code="tool_error", message="No.")),
+            "failed",
+            "late_refusal",
+            {"error": {"code": "tool_error", "message": "No."}},
+        ),
+    ],
+)
+def test_the_calls_own_late_answer_overrides_a_persons_word(run, said, answer, status, notice, told):
+    step = approved(run)
+    late, _ = run.claim(step), run.claim(step)
+    run.resolve(run.operation(step).effect_id, said)
+
+    run.record(late, answer)
+
+    assert (run.effects()[step.operation_id].status, notices(run)) == (status, [notice])
+    assert (run.claim(step).next, run.operation(step).effective) == ("done", told)
+
+
+def test_look_ups_back_off_to_ten_minutes(run):
+    step = approved(run)
+    run.claim(step), run.claim(step)
+
+    pauses = [run.write(effects.record_lookup, run.operation(step).effect_id, None, None).seconds for _ in range(12)]
+
+    assert pauses == [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 600, 600]
+
+
+def test_an_executor_that_runs_out_of_time_asks_to_cancel_only_its_own_write(run, clock):
+    delegation, planners = run.calls(("delegate", {"executor": "clerk", "task": "Pay."}), ("ungated", {}))
+    [clerks] = run.calls(("ungated", {}), role=run.claim(delegation).child_id)
+    run.claim(planners), run.claim(clerks)
+
+    clock.advance(seconds=APPROVAL_SECONDS)
+    run.claim(clerks)
+
+    marked = {operation: effect.cancel_requested_after_dispatch for operation, effect in run.effects().items()}
+    assert marked == {planners.operation_id: False, clerks.operation_id: True}
+
+
+def test_a_stop_that_races_a_dispatch_either_cancels_it_or_is_recorded_on_it(database):
+    host, both_ready = publish_payer(database), threading.Barrier(2, timeout=60)
+
+    def at_once(act, *arguments):
+        both_ready.wait()
+        return act(*arguments)
+
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(5):
+            run = PlayedRun(host)
+            step = approved(run)
+            claiming = pool.submit(at_once, run.claim, step)
+            pool.submit(at_once, run.write, endings.stop_run, run.id, STOPPED, "ana").result()
+
+            was_sent = isinstance(claiming.result(), Work)
+            seen = run.approval(step).status, [each.cancel_requested_after_dispatch for each in run.effects().values()]
+            assert seen == (("approved", [True]) if was_sent else ("cancelled", []))
