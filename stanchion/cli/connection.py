@@ -1,9 +1,9 @@
 """Finds an API for a command to call: a remote one, the running `dev`, or a stack of its own."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stanchion.cli.configuration import load_app
 from stanchion.cli.data_folder import dev_or_sole_use
@@ -14,14 +14,16 @@ from stanchion.settings import Settings
 if TYPE_CHECKING:
     from stanchion.app import App
 
+_PAGE = 200
+
 logger = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def connected(settings: Settings, app: "App | None" = None) -> AsyncIterator[AsyncClient]:
-    """An `app` is published first."""
+async def connected(settings: Settings, app: "App | None" = None, *, worker: bool = True) -> AsyncIterator[AsyncClient]:
+    """An `app` is published first. Without `worker`, a stack of its own resumes nobody's runs."""
     try:
-        async with _api(settings, app) as (url, token), AsyncClient(url, token) as client:
+        async with _api(settings, app, worker) as (url, token), AsyncClient(url, token) as client:
             yield client
     except ApiError as error:
         if error.code == "unreachable" or not 400 <= (error.status or 400) < 500:
@@ -31,7 +33,7 @@ async def connected(settings: Settings, app: "App | None" = None) -> AsyncIterat
 
 
 @asynccontextmanager
-async def _api(settings: Settings, app: "App | None") -> AsyncIterator[tuple[str, str | None]]:
+async def _api(settings: Settings, app: "App | None", worker: bool) -> AsyncIterator[tuple[str, str | None]]:
     if settings.url and app:
         raise Invalid("remote_app", "The API at STANCHION_URL runs its own app. Leave out --app, or unset the URL.")
     if settings.url:
@@ -49,5 +51,14 @@ async def _api(settings: Settings, app: "App | None") -> AsyncIterator[tuple[str
             return
         from stanchion.cli.stack import running_stack
 
-        async with running_stack(app or load_app(None), settings) as stack:
-            yield stack.url, stack.token
+        async with running_stack(app or load_app(None), settings, worker=worker) as stack:
+            if not worker:
+                logger.info("No `stanchion dev` is running. Runs go on once a worker is there.")
+            yield stack.url, stack.token if worker else settings.token or stack.token
+
+
+async def every_item(list_page: Callable[..., Awaitable[Any]], *arguments: str, **filters: str) -> list[Any]:
+    pages = [await list_page(*arguments, **filters, limit=_PAGE)]
+    while cursor := pages[-1]["next_cursor"]:
+        pages.append(await list_page(*arguments, **filters, cursor=cursor, limit=_PAGE))
+    return [item for page in pages for item in page["items"]]

@@ -7,11 +7,11 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from stanchion.cli.commands import agents, doctor, documents, migrate, servers, tokens
+from stanchion.cli.commands import agents, doctor, documents, inbox, memory, migrate, servers, tokens
 from stanchion.cli.output import configure_logging, note
 from stanchion.domain.errors import StanchionError
 
-_GROUPS = (documents, agents, servers, tokens, migrate, doctor)
+_GROUPS = (documents, agents, inbox, memory, servers, tokens, migrate, doctor)
 _FAILED, _WRONG_INPUT = 1, 2
 
 

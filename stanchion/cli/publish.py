@@ -26,11 +26,15 @@ async def publish(app_reference: str, *, as_json: bool) -> int:
         return 0
     for each in releases:
         show(f"{each.name}: release {each.version} ({'new' if each.changed else 'unchanged'})")
-    for warning in dict.fromkeys(warning for each in releases for warning in each.warnings):
-        note(f"warning: {warning}")
+    warn_of(releases)
     if not releases:
         note("The app has no agents. Add one with app.add(Agent(...)).")
     return 0
+
+
+def warn_of(releases: list[Published]) -> None:
+    for warning in dict.fromkeys(warning for each in releases for warning in each.warnings):
+        note(f"warning: {warning}")
 
 
 async def release(app: App, settings: Settings) -> list[Published]:

@@ -1,15 +1,13 @@
 """Where `inspect` and `stop` find a run: at STANCHION_URL, or else in the database, which needs no server."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any, Protocol
+from typing import Protocol
 
-from stanchion.cli.connection import connected
+from stanchion.cli.connection import connected, every_item
 from stanchion.client import AsyncClient
 from stanchion.domain.views import OperationView, RoleView, RunView, Stop, View
 from stanchion.settings import Settings
-
-_PAGE = 200
 
 
 class RunRecord(View):
@@ -31,19 +29,12 @@ class _RemoteRuns:
     async def record(self, run_id: str) -> RunRecord:
         run = await self._client.get_run(run_id)
         # Before the roles, so that a run under way has no call whose role is missing.
-        operations = await _every(self._client.list_operations, run_id)
-        roles = await _every(self._client.list_roles, run_id)
+        operations = await every_item(self._client.list_operations, run_id)
+        roles = await every_item(self._client.list_roles, run_id)
         return RunRecord.model_validate({"run": run, "roles": roles, "operations": operations}, extra="ignore")
 
     async def stop(self, run_id: str) -> Stop:
         return Stop.model_validate(await self._client.stop_run(run_id))
-
-
-async def _every(list_page: Callable[..., Awaitable[Any]], run_id: str) -> list[Any]:
-    pages = [await list_page(run_id, limit=_PAGE)]
-    while cursor := pages[-1]["next_cursor"]:
-        pages.append(await list_page(run_id, cursor=cursor, limit=_PAGE))
-    return [item for page in pages for item in page["items"]]
 
 
 @asynccontextmanager

@@ -48,13 +48,14 @@ async def running_stack(
         from stanchion.cli.admin_token import ensure_admin_token
         from stanchion.cli.api_server import running_api
         from stanchion.cli.database import open_database
+        from stanchion.cli.publish import warn_of
         from stanchion.cli.temporal_client import connect_to
         from stanchion.publishing import publish_app
         from stanchion.runtime import Runtime
         from stanchion.worker import running_worker
 
         database = parts.enter_context(open_database(settings, migrate=True))
-        await publish_app(app, settings, database)
+        warn_of(await publish_app(app, settings, database))
         token = await database.write(ensure_admin_token, settings.data)
         temporal = await (server.connect() if server else connect_to(address))
         if server and not settings.temporal_ui:
