@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from threading import Event
 
+from stanchion import App, Approval
 from stanchion.store.lane import SLOTS
 from stanchion.testing import call, http_error, say
 from tests.support.agent_runs import Run, app_with, delegate, echo, planner_with, planning, wait_for_timer
+from tests.support.refunds import Case
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,46 @@ def parallel_planner(start_stack, address):
     return _finished(start_stack(planner_with(echo, parallel=True), script))
 
 
+def _gated(start_stack, approval, send=echo, lookup=None):
+    app = App()
+    app.tool(name="send", effect="write", approval=approval, lookup=lookup)(send)
+    return Case(start_stack(app_with(app=app, tools=["send"]), [call("send"), "done"]))
+
+
+def approved(start_stack, address):
+    case = _gated(start_stack, Approval())
+    wait_for_timer(address, case.id)
+    case.approve()
+    return case.id
+
+
+def expired(start_stack, address):
+    return _gated(start_stack, Approval(expires_seconds=3)).id
+
+
+def _lost_write(start_stack):
+    def send():
+        raise ConnectionError
+
+    answers = iter([None, {"receipt": 1}])
+    case = _gated(start_stack, None, send, lambda ctx: next(answers))
+    return case.id, case.effect(status="confirmed")["id"]
+
+
+def run_awaiting_a_receipt(start_stack, address):
+    return _lost_write(start_stack)[0]
+
+
+def reconciliation(start_stack, address):
+    return _lost_write(start_stack)[1]
+
+
 SCENARIOS = {
+    "gated_run": Scenario(approved, "CHILD_WORKFLOW_EXECUTION_COMPLETED"),
+    "approval_decided": Scenario(approved, "WORKFLOW_EXECUTION_SIGNALED", position=1),
+    "approval_expired": Scenario(expired, "TIMER_FIRED", position=1),
+    "run_awaiting_a_receipt": Scenario(run_awaiting_a_receipt, "WORKFLOW_EXECUTION_SIGNALED"),
+    "reconciliation": Scenario(reconciliation, "TIMER_FIRED"),
     "foreground": Scenario(foreground, "core_local_activity"),
     "task_waiting_for_a_slot": Scenario(task_waiting_for_a_slot, "WORKFLOW_EXECUTION_SIGNALED"),
     "retry_timer": Scenario(retry_timer, "TIMER_FIRED"),
