@@ -2,17 +2,41 @@
 
 from pathlib import Path
 
-from fastapi import FastAPI
-from fastapi.responses import FileResponse
+from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
-_FOLDER = Path(__file__).parents[1] / "console"
-_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; object-src 'none'"
+_POLICY = [
+    "default-src 'none'",
+    *(f"{kind}-src 'self'" for kind in ("script", "style", "font", "img", "connect")),
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    # Only the sanitiser may turn a string into markup.
+    "require-trusted-types-for 'script'",
+    "trusted-types dompurify",
+]
+_HEADERS = {
+    "Content-Security-Policy": "; ".join(_POLICY),
+    # The files' names hold no version, so a browser must ask again, or it could mix the modules of two releases.
+    "Cache-Control": "no-cache",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class _ConsoleFiles(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(_HEADERS)
+        return response
 
 
 def serve_console(api: FastAPI) -> None:
-    @api.get("/", include_in_schema=False)
-    async def index() -> FileResponse:
-        return FileResponse(_FOLDER / "index.html", headers={"Content-Security-Policy": _POLICY})
+    files = _ConsoleFiles(directory=Path(__file__).parents[1] / "console")
 
-    api.mount("/console", StaticFiles(directory=_FOLDER, check_dir=False))
+    @api.get("/", include_in_schema=False)
+    async def index(request: Request) -> Response:
+        return await files.get_response("index.html", request.scope)
+
+    api.mount("/console", files)

@@ -1,0 +1,85 @@
+// The rules by which events change what is shown. No I/O.
+
+/**
+ * @typedef {object} Records
+ * @property {Record<string, Card>} cards
+ * @property {Record<string, Message>} messages
+ * @property {Record<string, Run>} runs
+ * @property {Record<string, Approval>} approvals
+ * @property {Record<string, Question>} questions
+ * @property {Record<string, Effect>} effects
+ * @property {Record<string, {id: string, seq: number, message: string}>} notices
+ * @property {Record<string, number>} activity The number of each run's latest event.
+ */
+
+export const SCHEMA_VERSION = 1;
+
+/** @returns {Records} */
+export const noRecords = () => ({
+  cards: {},
+  messages: {},
+  runs: {},
+  approvals: {},
+  questions: {},
+  effects: {},
+  notices: {},
+  activity: {},
+});
+
+/** @template {{id: string}} Item @param {Item[]} items */
+export const byId = (items) => Object.fromEntries(items.map((item) => [item.id, item]));
+
+/** @param {string} status Of a run, a role or a task. */
+export const isOpen = (status) => ["queued", "running", "awaiting_user", "reconciling"].includes(status);
+
+/** @param {Ask} ask */
+export const isWaiting = (ask) => ask.status === "pending" || ask.status === "reconciling";
+
+/** @param {Card} card */
+export const isKnown = (card) => card.task?.schema_version === SCHEMA_VERSION;
+
+/** @param {Card} card @param {Card} held */
+function isNewerCard(card, held) {
+  if (!isKnown(card) || !isKnown(held)) return card.version > held.version;
+  if (card.task.attempt !== held.task.attempt) return false;
+  // Pinning and dismissing raise the version, and leave the revision as it is.
+  return card.task.revision >= held.task.revision && card.version > held.version;
+}
+
+/** @param {Ask} ask @param {Ask} held */
+const doesNotReopen = (ask, held) => isWaiting(held) || !isWaiting(ask);
+
+/** Where each kind of record is kept, and when it replaces the one held. Lists are read after the snapshot of the
+ * cards, so an event can be older than the record that it meets.
+ * @type {[string, Exclude<keyof Records, "activity">, (record: any, held: any) => boolean][]} */
+const KINDS = [
+  ["card", "cards", isNewerCard],
+  ["message", "messages", (message, held) => message.seen || !held.seen],
+  ["run", "runs", (run, held) => isOpen(held.status) || !isOpen(run.status)],
+  ["approval", "approvals", doesNotReopen],
+  ["question", "questions", doesNotReopen],
+  ["effect", "effects", (effect, held) => effect.status !== "dispatching" || held.status === "dispatching"],
+  ["notice", "notices", () => false],
+];
+
+/** @param {Records} records @param {string} noun @param {{id: string, removed?: boolean}} record
+ * @returns {Records} */
+export function withRecord(records, noun, record) {
+  const [, kind, replaces] = KINDS.find(([name]) => name === noun) ?? [];
+  if (!kind || !replaces || !record?.id) return records;
+  const { [record.id]: held, ...others } = records[kind];
+  if (record.removed) return { ...records, [kind]: others };
+  if (held && !replaces(record, held)) return records;
+  return { ...records, [kind]: { ...records[kind], [record.id]: record } };
+}
+
+/** @param {Records} records @param {StreamEvent} event @returns {Records} */
+export function withEvent(records, { seq, type, run_id, data }) {
+  const noun = type.split(".")[0];
+  const record = noun === "notice" ? { ...data.notice, id: `notice-${seq}`, seq } : data[noun];
+  const activity = run_id ? { ...records.activity, [run_id]: seq } : records.activity;
+  return withRecord({ ...records, activity }, noun, record);
+}
+
+/** Whether the event changes what may be shown of records that came before it. @param {StreamEvent} event */
+export const outdatesRecords = (event) => event.type === "source.changed" || event.type === "erased";

@@ -1,0 +1,231 @@
+// The parts of the API's records that the console reads. /openapi.json describes them in full.
+
+type Children = import("preact").ComponentChildren;
+type Availability = "current" | "changed" | "unavailable";
+type Page<Item> = { items: Item[]; next_cursor: string | null };
+type Failure = { code: string; message: string };
+
+type Me = {
+  name: string;
+  roles: string[];
+  projects: string[];
+  model: string;
+  temporal_ui: string | null;
+  temporal_namespace: string;
+  max_upload_bytes: number;
+};
+
+type Conversation = {
+  id: string;
+  agent: string;
+  project: string;
+  shared: boolean;
+  title: string;
+  status: "active" | "deleting";
+};
+
+type Message = {
+  id: string;
+  seq: number;
+  role: "user" | "assistant";
+  kind: "question" | "supplement" | "answer" | "report";
+  text: string;
+  files: string[];
+  run_id: string | null;
+  card_id: string | null;
+  seen: boolean;
+  created_at: string;
+};
+
+type StoredFile = {
+  id: string;
+  name: string;
+  version: number;
+  content_hash: string;
+  size: number;
+  passages: number;
+  warnings: Failure[];
+  project: string | null;
+};
+
+type Passage = { index: number; text: string; location: string };
+type WorkspaceFile = { path: string; size: number; modified_at: string };
+
+/** A finding's source, or an answer's citation. */
+type Quote = {
+  label: string;
+  given?: boolean;
+  file_id: string | null;
+  file_name: string | null;
+  content_hash: string | null;
+  passage: number | null;
+  location: string | null;
+  quote: string | null;
+  availability: Availability;
+  operation_id?: string | null;
+};
+
+type Finding = {
+  id: string;
+  revision: number;
+  kind: "material_record" | "analysis" | "provisional" | "needs_user" | "verified";
+  status: "current" | "corrected" | "retracted";
+  text: string;
+  impact: string;
+  assumptions: string;
+  corrects: string | null;
+  unsupported: string[];
+  sources: Quote[];
+};
+
+type Result = {
+  conclusion: string;
+  points: string[];
+  gaps: string[];
+  files: { path: string; availability: Availability }[];
+  unsupported: string[];
+  citations: Quote[];
+};
+
+type Task = {
+  schema_version: number;
+  task_id: string;
+  attempt: number;
+  revision: number;
+  conversation_id: string;
+  run_id: string | null;
+  input_revision: string;
+  agent: string;
+  files: Record<string, string>;
+  basis: Availability;
+  title: string;
+  goal: string;
+  execution_state: "queued" | "running" | "awaiting_user" | "completed" | "failed" | "interrupted";
+  completeness: "none" | "partial" | "complete";
+  phase: { label: string } | null;
+  focus: string;
+  coverage: string;
+  remaining: string;
+  next_step: string;
+  findings: Finding[];
+  result: Result | null;
+  error: Failure | null;
+  approval_ids: string[];
+  last_activity_at: string;
+};
+
+type Card = { id: string; version: number; pinned: boolean; dismissed: boolean; body: string; task: Task };
+
+type Spend = {
+  loops: number;
+  tool_calls: number;
+  input_tokens: number;
+  output_tokens: number;
+  cost_usd: number | null;
+  estimated: boolean;
+};
+
+type Run = {
+  id: string;
+  status: string;
+  agent: string;
+  release: number;
+  kind: "foreground" | "task" | "flow";
+  workflow_id: string;
+  output: unknown;
+  citations: Quote[];
+  error: Failure | null;
+  usage: Spend;
+  stop_requested: boolean;
+  hidden: boolean;
+  created_at: string;
+  finished_at: string | null;
+};
+
+type Role = {
+  id: string;
+  parent_id: string | null;
+  name: string;
+  status: string;
+  model: string | null;
+  task: string;
+  plan: unknown[];
+  output: unknown;
+  error: Failure | null;
+  usage: Spend;
+  created_at: string;
+  finished_at: string | null;
+};
+
+type Operation = {
+  id: string;
+  role_id: string;
+  kind: "model" | "compaction" | "tool" | "delegation";
+  name: string;
+  turn: number;
+  status: string;
+  raw_arguments: string | null;
+  arguments: unknown;
+  raw: unknown;
+  effective: unknown;
+  error: Failure | null;
+  hooks: { point: string; hook: string; outcome: string; reason: string | null }[];
+  attempts: { number: number; status: string; error: Failure | null }[];
+  usage: Spend | null;
+  started_at: string | null;
+  finished_at: string | null;
+};
+
+/** Something that waits for a person. */
+type Ask = { id: string; run_id: string; status: string; created_at: string };
+
+type Approval = Ask & {
+  action: { tool: string; arguments: Record<string, unknown> };
+  requester: string;
+  project: string;
+  role: string;
+  allow_self: boolean;
+  binding_hash: string;
+  expires_at: string;
+  decided_by: string | null;
+  reason: string | null;
+};
+
+type Question = Ask & { question: string; options: string[]; answer: string | null };
+
+type Effect = Ask & {
+  tool: string;
+  arguments: Record<string, unknown>;
+  requester: string;
+  role: string;
+  receipt: unknown;
+  resolution: { outcome: "happened" | "did_not_happen"; note: string; by: string } | null;
+  has_lookup: boolean;
+  lookups: number;
+  lookup_problem: string | null;
+};
+
+type Asks = { approvals: Approval[]; questions: Question[]; effects: Effect[] };
+
+type Definition = { name: string; release: number | null; status: "draft" | "published" | "deleting" };
+type Agent = Definition & { mode: string; instructions: string; model: string | null; tools: string[] };
+type Release = { version: number; created_at: string; warnings: string[] };
+
+type Flow = {
+  name: string;
+  start: string;
+  nodes: Record<string, { tool?: string | null; agent?: string | null }>;
+  edges: { from: string | string[]; to: string; when?: string | null; for_each?: string | null }[];
+};
+
+type Visit = {
+  id: string;
+  node: string;
+  step: number;
+  item_index: number | null;
+  status: string;
+  error: Failure | null;
+};
+
+// biome-ignore lint/suspicious/noExplicitAny: the type of the record follows from the type of the event
+type StreamEvent = { seq: number; type: string; run_id: string | null; data: Record<string, any> };

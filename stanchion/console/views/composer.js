@@ -1,0 +1,74 @@
+// Writing a message, and adding files to it.
+
+import { attach, detach, revise, uploadAttachment } from "../state/drafts.js";
+import { Alert, Button, FileButton, Icon } from "../ui/controls.js";
+import { counted, dotted, size } from "../ui/format.js";
+import { submitting } from "../ui/hooks.js";
+import { html } from "../ui/html.js";
+import { useState } from "../vendor/hooks.js";
+
+/** @typedef {import("../state/drafts.js").Draft} Draft */
+
+/** @param {{draft: Draft, children: Children}} props */
+export function DropZone({ draft, children }) {
+  // Entering a child fires before leaving its parent, so a flag would flicker where a count does not.
+  const [depth, setDepth] = useState(0);
+  const step = (/** @type {number} */ by) => (/** @type {DragEvent} */ event) => {
+    if (event.dataTransfer?.types.includes("Files")) setDepth((now) => Math.max(0, now + by));
+  };
+  /** @param {DragEvent} event */
+  function drop(event) {
+    setDepth(0);
+    attach(draft, event.dataTransfer?.files ?? []);
+  }
+  return html`
+    <div class="drop-zone" onDragEnter=${step(1)} onDragLeave=${step(-1)} onDrop=${drop}>
+      ${children}
+      ${depth > 0 && html`<div class="drop-hint"><${Icon} name="upload" />Drop to add to your message</div>`}
+    </div>`;
+}
+
+/** @param {{draft: Draft, attachment: import("../state/drafts.js").Attachment}} props */
+function Attachment({ draft, attachment }) {
+  const { file, progress, stored, problem } = attachment;
+  const stage = progress < 1 ? `Uploading, ${Math.round(progress * 100)}%` : "Reading…";
+  return html`
+    <li class="attachment ${problem ? "failed" : ""}">
+      <${Icon} name=${problem ? "circle-exclamation-point" : "file-text"} />
+      <div>
+        <b class="clipped" title=${file.name}>${file.name}</b>
+        ${problem && html`<p class="meta" role="alert">${problem}</p>`}
+        ${!problem && html`<p class="meta">${stored ? dotted(size(file.size), counted(stored.passages, "passage")) : stage}</p>`}
+        ${stored?.warnings.map(({ message }) => html`<p class="meta warning">${message}</p>`)}
+        ${!problem && !stored && html`<progress value=${progress} aria-label=${`Upload of ${file.name}`} />`}
+      </div>
+      ${problem && html`<${Button} look="quiet small" icon="rotate-cw" label=${`Retry ${file.name}`} onClick=${() => uploadAttachment(draft, attachment)} />`}
+      <${Button} look="quiet small" icon="x" label=${`Remove ${file.name}`} onClick=${() => detach(draft, attachment)} />
+    </li>`;
+}
+
+/** @param {{draft: Draft, placeholder: string, onSend: () => void, children?: Children}} props */
+export function Composer({ draft, placeholder, onSend, children }) {
+  /** @param {KeyboardEvent} event */
+  function sendOnEnter(event) {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    onSend();
+  }
+  /** @param {{target: HTMLTextAreaElement}} event */
+  const type = ({ target }) => revise(draft, { text: target.value });
+  const attachments = draft.attachments.map(
+    (each) => html`<${Attachment} key=${each.key} draft=${draft} attachment=${each} />`,
+  );
+  return html`
+    <form class="composer" onSubmit=${submitting(onSend)}>
+      <${Alert} problem=${draft.problem} />
+      ${attachments.length > 0 && html`<ul class="attachments" aria-label="Attached files">${attachments}</ul>`}
+      <textarea key="text" aria-label="Message" rows="1" placeholder=${placeholder} value=${draft.text} onInput=${type} onKeyDown=${sendOnEnter} />
+      <div class="row tight">
+        <${FileButton} look="quiet" icon="paperclip" multiple onFiles=${(/** @type {File[]} */ files) => attach(draft, files)}>Attach<//>
+        ${children}
+        <${Button} type="submit" look="primary last" icon=${draft.isSending ? "loader-circle" : "arrow-up"} label="Send" busy=${draft.isSending} />
+      </div>
+    </form>`;
+}

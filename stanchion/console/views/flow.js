@@ -1,0 +1,126 @@
+// A flow with its runs, and one run on its graph.
+
+import { path, post } from "../api/http.js";
+import { addressOf, go } from "../state/routes.js";
+import { isAdmin, me, state } from "../state/store.js";
+import { Alert, Button, Empty, Status, Value, whenLoaded } from "../ui/controls.js";
+import { dotted, duration, moment } from "../ui/format.js";
+import { beside, submitting, useAction, useList, useResource } from "../ui/hooks.js";
+import { html } from "../ui/html.js";
+import { AsksOfRun } from "./asks.js";
+import { Graph } from "./graph.js";
+import { Page, whenFed } from "./page.js";
+import { RunSummary } from "./timeline.js";
+import { WorkspaceFiles } from "./workspace.js";
+
+const RUNS_EVERY_MS = 5000;
+
+/** @param {{name: string}} props */
+function StartRun({ name }) {
+  const { isBusy, problem, run } = useAction();
+  /** @param {Record<string, string>} fields */
+  async function start({ input, project }) {
+    const { run_id } = await post(path`/flows/${name}/runs`, { input: parsed(input), project });
+    go(["flows", name, "runs", run_id]);
+  }
+  return html`
+    <form class="stack sheet" onSubmit=${submitting((fields) => run(() => start(fields)))}>
+      <h2>Start a run</h2>
+      <label>Input, as JSON<textarea class="code" name="input" spellcheck=${false} defaultValue="{}" /></label>
+      <div class="row">
+        <label class="choice">Project<select name="project">${me().projects.map((each) => html`<option>${each}</option>`)}</select></label>
+        <${Button} type="submit" look="primary last" busy=${isBusy}>Start<//>
+      </div>
+      <${Alert} problem=${problem} />
+    </form>`;
+}
+
+/** @param {string} input */
+function parsed(input) {
+  try {
+    return JSON.parse(input);
+  } catch (error) {
+    throw new Error(`The input is not valid JSON: ${/** @type {Error} */ (error).message}`);
+  }
+}
+
+/** Only an admin may read a draft. Others see the graph in a run. @param {{name: string}} props */
+const DraftGraph = ({ name }) =>
+  whenLoaded(useResource(path`/flows/${name}`), (flow) => html`<${Graph} flow=${flow} />`);
+
+/** @param {{name: string}} props */
+export function FlowPage({ name }) {
+  const flows = useList("/flows");
+  const flow = flows.data?.find((each) => each.name === name);
+  const runs = useResource(path`/flows/${name}/runs?order=newest`, { everyMs: RUNS_EVERY_MS });
+  /** @param {Run} run */
+  const row = (run) => html`
+    <li key=${run.id}>
+      <a class="item" href=${addressOf(["flows", name, "runs", run.id])}>
+        <${Status} status=${run.status} />
+        <span class="meta">${dotted(`Release ${run.release}`, duration(run.created_at, run.finished_at), moment(run.created_at))}</span>
+      </a>
+    </li>`;
+  /** @param {Page<Run>} page */
+  const list = ({ items }) =>
+    items.length ? html`<ul class="items">${items.map(row)}</ul>` : html`<p class="muted">None yet.</p>`;
+  function content() {
+    if (!flow) return html`<${Empty} icon="eye-off" title="No such flow">It was deleted, or has not been released.<//>`;
+    return html`
+      <div class="stack loose">
+        ${isAdmin() && html`<${DraftGraph} name=${name} />`}
+        ${flow.status === "published" && html`<${StartRun} name=${name} />`}
+        <section class="stack sheet">
+          <h2>Your latest runs</h2>
+          ${whenLoaded(runs, list)}
+        </section>
+      </div>`;
+  }
+  const detail = flow && dotted("Flow", flow.release ? `Release ${flow.release}` : "Draft");
+  return html`<${Page} title=${name} detail=${detail}>${whenLoaded(flows, content)}<//>`;
+}
+
+/** @param {{runId: string}} props */
+function LiveGraph({ runId }) {
+  const graph = useResource(path`/runs/${runId}/graph`, { stamp: state.feed?.seq });
+  /** @param {Visit} visit */
+  const addressOfVisit = (visit) => beside({ run: runId, role: visit.id });
+  /** @param {Visit} visit */
+  const row = (visit) => html`
+    <li key=${visit.id}>
+      <a class="item" href=${addressOfVisit(visit)}>
+        <${Status} brief status=${visit.status} />
+        <span>${dotted(visit.node, visit.item_index != null && `item ${visit.item_index + 1}`, visit.error?.message)}</span>
+        <span class="meta">Step ${visit.step}</span>
+      </a>
+    </li>`;
+  return whenLoaded(
+    graph,
+    ({ flow, visits }) => html`
+    <${Graph} flow=${flow} visits=${visits} addressOfVisit=${addressOfVisit} />
+    <section class="stack sheet">
+      <h2>Visits</h2>
+      ${visits.length ? html`<ul class="items">${visits.map(row)}</ul>` : html`<p class="muted">No node has started yet.</p>`}
+    </section>`,
+  );
+}
+
+/** @param {{name: string, runId: string}} props */
+export function FlowRunPage({ name, runId }) {
+  /** @param {Run} run */
+  const content = (run) => html`
+    <div class="stack loose">
+      <div class="stack">
+        <${RunSummary} run=${run} />
+        ${run.output != null && html`<${Value} label="Output" value=${run.output} />`}
+      </div>
+      <${AsksOfRun} runId=${runId} />
+      <${LiveGraph} runId=${runId} />
+      <section class="stack sheet"><h2>Workspace</h2><${WorkspaceFiles} scope=${path`/runs/${runId}`} /></section>
+    </div>`;
+  const actions = html`<${Button} look="quiet" icon="clock" href=${beside({ run: runId })}>Timeline<//>`;
+  return html`
+    <${Page} title=${`Run of ${name}`} detail=${html`<a href=${addressOf(["flows", name])}>All runs</a>`} actions=${actions}>
+      ${whenFed(({ runs }) => content(runs[runId]))}
+    <//>`;
+}

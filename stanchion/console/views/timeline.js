@@ -1,0 +1,104 @@
+// A run's roles and calls, with their time, tokens and cost.
+
+import { get, getAll, path } from "../api/http.js";
+import { isOpen } from "../state/records.js";
+import { me, state } from "../state/store.js";
+import { Alert, Button, Facts, Fold, Note, Status, Value, whenLoaded } from "../ui/controls.js";
+import { cost, dotted, duration, moment, tokens } from "../ui/format.js";
+import { beside, useList, useResource } from "../ui/hooks.js";
+import { html } from "../ui/html.js";
+import { Call, CallRecord } from "./call.js";
+import { StopRun } from "./message.js";
+import { Panel } from "./panel.js";
+
+/** @typedef {{run: Run, roles: Role[], calls: Operation[]}} RunRecord */
+
+const UNFED_EVERY_MS = 3000;
+
+/** @param {string} route @returns {Promise<RunRecord>} */
+async function loadRecord(route) {
+  const [run, roles, calls] = await Promise.all([get(route), getAll(`${route}/roles`), getAll(`${route}/operations`)]);
+  return { run, roles, calls };
+}
+
+/** @param {{runId: string, role: Role}} props */
+function Context({ runId, role }) {
+  const entries = useList(path`/runs/${runId}/roles/${role.id}/context`, { stamp: role.usage.loops });
+  return whenLoaded(entries, (items) =>
+    items.map(({ slot, kind, body }) => html`<${Value} key=${slot} label=${`${slot}. ${kind}`} value=${body} />`),
+  );
+}
+
+/** @param {{role: Role, record: RunRecord}} props @returns {Children} */
+function RoleSection({ role, record }) {
+  const { run, roles, calls } = record;
+  const own = calls.filter((call) => call.role_id === role.id);
+  const span = [Date.parse(run.created_at), run.finished_at ? Date.parse(run.finished_at) : Date.now()];
+  const about = html`
+    ${role.task && html`<${Value} label="Task" value=${role.task} />`}
+    ${role.plan.length > 0 && html`<${Value} label="Plan" value=${role.plan} />`}
+    ${role.output != null && html`<${Value} label="Output" value=${role.output} />`}
+    <${Facts} facts=${[["Model", role.model], ["Id", html`<code>${role.id}</code>`]]} />
+    <${Fold} summary="Everything in its context"><${Context} runId=${run.id} role=${role} /><//>`;
+  return html`
+    <section class="role">
+      <div class="row">
+        <${Status} brief status=${role.status} />
+        <h3>${role.name}</h3>
+        <span class="meta last">${dotted(duration(role.created_at, role.finished_at), tokens(role.usage), cost(role.usage))}</span>
+      </div>
+      <${Alert} problem=${role.parent_id && role.error?.message} />
+      <${Fold} summary="Task, output and context">${about}<//>
+      <ol class="calls">${own.map((call) => html`<${Call} key=${call.id} call=${call} span=${span} />`)}</ol>
+      ${roles.filter((each) => each.parent_id === role.id).map((each) => html`<${RoleSection} key=${each.id} role=${each} record=${record} />`)}
+    </section>`;
+}
+
+/** @param {{run: Run}} props */
+export function RunSummary({ run }) {
+  const { usage } = run;
+  const { temporal_ui, temporal_namespace } = me();
+  const history =
+    temporal_ui &&
+    temporal_ui.replace(/\/$/, "") + path`/namespaces/${temporal_namespace}/workflows/${run.workflow_id}`;
+  const figures = [
+    ["Time", duration(run.created_at, run.finished_at) || "Running"],
+    ["Calls", String(usage.loops + usage.tool_calls)],
+    ["Tokens", `${usage.estimated ? "~" : ""}${(usage.input_tokens + usage.output_tokens).toLocaleString("en")}`],
+    ["Cost", cost(usage) || "Unpriced"],
+  ];
+  return html`
+    <div class="row">
+      <${Status} status=${run.status} />
+      <span class="row tight last">
+        ${isOpen(run.status) && html`<${StopRun} run=${run} />`}
+        ${history && html`<${Button} look="quiet small" icon="arrow-up-right" href=${history} target="_blank" rel="noopener">Open in Temporal<//>`}
+      </span>
+    </div>
+    <${Facts} look="figures" facts=${figures} />
+    <${Alert} problem=${run.error?.message} />
+    ${run.hidden && html`<${Note} icon="eye-off">A source was deleted, or is closed to you, so this run's text is hidden.<//>`}`;
+}
+
+/** The whole run, or just one role or call of it. @param {{id: string, roleId?: string, callId?: string}} props */
+export function RunPanel({ id, roleId, callId }) {
+  const route = path`/runs/${id}`;
+  const { runs, activity } = state.feed?.records ?? {};
+  const refreshing = runs?.[id] ? { stamp: activity?.[id] } : { everyMs: UNFED_EVERY_MS };
+  /** @type {import("../ui/hooks.js").Fetched<RunRecord>} */
+  const fetched = useResource(`${route} record`, { load: () => loadRecord(route), ...refreshing });
+  const run = fetched.data?.run;
+
+  /** @param {RunRecord} record */
+  function drawn(record) {
+    const call = record.calls.find((each) => each.id === callId);
+    const roles = record.roles.filter((role) => (roleId ? role.id === roleId : !role.parent_id));
+    return html`
+      <div class="stack">
+        ${roleId || call ? html`<a href=${beside({ run: id })}>Show the whole run</a>` : html`<${RunSummary} run=${record.run} />`}
+        ${call ? html`<h3>${call.name}</h3><${CallRecord} call=${call} />` : roles.map((role) => html`<${RoleSection} key=${role.id} role=${role} record=${record} />`)}
+      </div>`;
+  }
+  const detail = run && dotted(`${run.agent}, release ${run.release}`, moment(run.created_at));
+  return html`<${Panel} title="Timeline" detail=${detail}>${whenLoaded(fetched, drawn)}<//>`;
+}
