@@ -12,6 +12,7 @@ from stanchion.domain.declarations import EffectKind, HookPoint
 from stanchion.domain.flows.definition import Flow
 from stanchion.tools.context import ToolContext
 from stanchion.tools.mcp.server import McpServer
+from stanchion.tools.observers import Observer, webhook
 from stanchion.tools.registry import Registry
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -76,6 +77,24 @@ class App:
             return function
 
         return register
+
+    def on(self, *event_types: str) -> Callable[[Function], Function]:
+        """Have a worker call a function with each such `Event`, at least once, after its commit. `*` is a wildcard."""
+
+        def register(function: Function) -> Function:
+            self._registry.add_observer(Observer(function.__name__, event_types, lambda event, _: function(event)))
+            return function
+
+        return register
+
+    def webhook(self, url: str, *, secret: str, events: Sequence[str]) -> None:
+        """Post each such event to this address, at least once, signed by the Standard Webhooks scheme."""
+        self._registry.add_observer(webhook(url, secret, [events] if isinstance(events, str) else events))
+
+    def authenticate(self, function: Function) -> Function:
+        """Sign in requests that carry no Stanchion token: a function from their headers to a `Principal` or None."""
+        self._registry.authenticate = function
+        return function
 
     def mcp(
         self,

@@ -10,6 +10,7 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
+from stanchion import telemetry
 from stanchion.crash_points import crash_point
 from stanchion.domain.errors import Unavailable
 from stanchion.domain.steps import WAKE, WORKFLOW_TASK_SECONDS
@@ -54,6 +55,10 @@ class Courier:
 
     async def _hand_over(self, letter: OutboxRow) -> bool:
         crash_point("before_delivery", letter.workflow_type or WAKE)
+        with telemetry.continuing(letter.traceparent):
+            return await self._tell_temporal(letter)
+
+    async def _tell_temporal(self, letter: OutboxRow) -> bool:
         try:
             if letter.workflow_type is None:
                 await self._temporal.get_workflow_handle(letter.workflow_id).signal(WAKE, rpc_timeout=_PATIENCE)

@@ -17,7 +17,7 @@ from stanchion.domain.reviewer import REVIEWER_AGENT
 from stanchion.providers.catalog import Models
 from stanchion.runtime import Runtime
 from stanchion.settings import Settings
-from stanchion.store import definitions, endings, skills
+from stanchion.store import definitions, endings, skills, subscriptions
 from stanchion.store.database import Database
 from stanchion.store.definitions import AGENT, FLOW
 from stanchion.store.transaction import Tx
@@ -46,6 +46,10 @@ def _publish_app(db: Tx, app: App, settings: Settings) -> list[Published]:
     agents = {REVIEWER_AGENT.name: REVIEWER_AGENT, **registry.agents}
     for skill in registry.skills.values():
         skills.save_skill(db, skill)
+    # `migrate` and `review` publish an empty app, which must not silence a deployed one.
+    subscriptions.subscribe(
+        db, registry.subscriptions, only=bool(registry.agents or registry.flows or registry.observers)
+    )
     offer, faults = _offer(db, app, settings, also=agents), list[Fault]()
 
     def release(kind: str, name: str, compile_it: Callable[[], Release]) -> Iterable[Published]:

@@ -5,6 +5,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from temporalio.client import Client
 
+from stanchion import telemetry
 from stanchion.app import App, registry_of
 from stanchion.courier import Courier
 from stanchion.domain.declarations import HookDeclaration, ToolDeclaration
@@ -20,16 +21,27 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
+def _traced(temporal: Client) -> Client:
+    if not telemetry.is_wanted():
+        return temporal
+    from temporalio.contrib.opentelemetry import TracingInterceptor
+
+    telemetry.export()
+    config = temporal.config()
+    config["interceptors"] = [*config["interceptors"], TracingInterceptor()]
+    return Client(**config)
+
+
 class Runtime:
     """It is also the `Host` that transactions ask."""
 
     def __init__(self, app: App, settings: Settings, database: Database, temporal: Client) -> None:
-        self.app, self.settings, self.database, self.temporal = app, settings, database, temporal
+        self.app, self.settings, self.database, self.temporal = app, settings, database, _traced(temporal)
         self.registry = registry_of(app)
         self.models = Models(settings)
         self.contexts = ContextCache()
         self.workspaces = Workspaces(settings)
-        self.courier = Courier(database, temporal, settings.task_queue)
+        self.courier = Courier(database, self.temporal, settings.task_queue)
 
     async def write(
         self, work: Callable[Concatenate[Tx, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs

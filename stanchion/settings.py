@@ -1,6 +1,7 @@
 """The operator's settings, read from STANCHION_* variables."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -16,6 +17,8 @@ class Settings(BaseSettings):
     model: str = "offline"
     model_window: PositiveInt | None = None
     task_queue: str = "stanchion"
+    cors_origins: str = ""
+    log_format: Literal["text", "json"] = "text"
     temporal_ui: str | None = None
     temporal_bin: str | None = None
     workspaces: Path | None = None

@@ -11,16 +11,15 @@ from typing import Any
 
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from stanchion.activities.app_jobs import AppJobs
+from stanchion import telemetry
 from stanchion.activities.guard import BEAT_SECONDS, log_without_message
 from stanchion.activities.reconciler import RECONCILE_SECONDS, Reconciler
 from stanchion.activities.steps import Activities
 from stanchion.activities.watcher import WATCH_SECONDS, Watcher
-from stanchion.activities.writes import Writes
 from stanchion.domain.errors import Unavailable
 from stanchion.domain.messages import Usage
 from stanchion.runtime import Runtime
-from stanchion.store import blobs, idempotency
+from stanchion.store import blobs, gauges, idempotency, subscriptions
 from stanchion.tools.user_code import running_user_code
 from stanchion.workflows import WORKFLOWS
 
@@ -43,10 +42,11 @@ async def running_worker(runtime: Runtime) -> AsyncIterator[None]:
         partial(runtime.write, blobs.collect_abandoned_blobs): 600,
         partial(runtime.write, idempotency.forget_old_keys): 600,
     }
+    if telemetry.is_wanted():
+        chores[partial(_report_backlog, runtime)] = 5
+    await runtime.write(subscriptions.subscribe, runtime.registry.subscriptions, only=False)
     async with running_user_code(_lifespan(runtime)) as code:
-        app_jobs = AppJobs(runtime.registry, code, runtime.workspaces)
-        writes = Writes(runtime, app_jobs)
-        activities = Activities(runtime, app_jobs, writes, watcher)
+        activities = Activities(runtime, code, watcher)
         tasks = [asyncio.create_task(_repeat(chore, seconds)) for chore, seconds in chores.items()]
         try:
             async with _temporal_worker(runtime, activities):
@@ -55,9 +55,13 @@ async def running_worker(runtime: Runtime) -> AsyncIterator[None]:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-            await writes.aclose()
-            await app_jobs.aclose()
+            await activities.aclose()
             await runtime.models.aclose()
+
+
+async def _report_backlog(runtime: Runtime) -> None:
+    for name, count in (await runtime.database.read(gauges.backlog)).items():
+        telemetry.gauge(name).set(count)
 
 
 def _lifespan(runtime: Runtime) -> Callable[[], Any] | None:

@@ -41,6 +41,8 @@ async def guarded(step: Callable[[], Awaitable[Verdict]], give_up: Callable[[], 
     except Unavailable as outage:
         log.warning("%s", outage.message)
         _fail(outage.code)
+    except asyncio.CancelledError:
+        _fail("handed_over")  # Temporal has given the step to another attempt, or this worker is stopping.
     except Exception:
         _fail("internal_error")
     finally:

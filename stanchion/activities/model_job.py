@@ -5,12 +5,14 @@ import asyncio
 from stanchion.domain.errors import StanchionError
 from stanchion.domain.messages import ModelFailure, Reply
 from stanchion.providers.catalog import Models
-from stanchion.store.operations.work import AskModel, ModelAnswer
+from stanchion.store.deltas import Delta, DeltaSender
+from stanchion.store.operations.work import AskModel, Claim, ModelAnswer
 
 
 class ModelAttempt:
-    def __init__(self, models: Models, job: AskModel) -> None:
-        self._models, self._job = models, job
+    def __init__(self, models: Models, deltas: DeltaSender, claim: Claim, job: AskModel) -> None:
+        self._models, self._deltas, self._claim, self._job = models, deltas, claim, job
+        self._length = 0
         self._chunks: list[str] = []
 
     async def make(self) -> ModelAnswer:
@@ -22,6 +24,8 @@ class ModelAttempt:
                     if not self._chunks and not first_output.expired():
                         first_output.reschedule(None)
                     self._chunks.append(text)
+                    if text and self._job.is_live:
+                        self._pass_on(text)
 
                 return self._answer(await self._models.complete(self._job.request, on_output))
         except ModelFailure as failure:
@@ -31,6 +35,12 @@ class ModelAttempt:
         except TimeoutError:
             remedy = "For a slow model, raise timeouts.first_output_seconds, or --seconds for a review."
             return self._answer(ModelFailure(f"The model sent nothing for {seconds:g} seconds. {remedy}"))
+
+    def _pass_on(self, text: str) -> None:
+        run_id, step, attempt = self._claim.run_id, self._claim.step, self._job.attempt
+        delta = Delta(run_id=run_id, operation_id=step.operation_id, attempt=attempt, offset=self._length, text=text)
+        self._deltas.send(step.scope_id, delta)
+        self._length += len(text)
 
     def interrupted(self) -> ModelAnswer:
         return self._answer(None)

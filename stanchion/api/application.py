@@ -5,10 +5,12 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 from temporalio.service import RPCError
 
 from stanchion.api import (
+    ag_ui,
     approvals,
     cards,
     conversations,
@@ -19,6 +21,7 @@ from stanchion.api import (
     memory,
     people,
     runs,
+    schedules,
     skills,
     workspaces,
 )
@@ -41,6 +44,8 @@ _ROUTERS = [
     skills.router,
     deletion.router,
     people.router,
+    schedules.router,
+    ag_ui.router,
     workspaces.router,
 ]
 _PROBLEMS = {
@@ -98,6 +103,16 @@ def create_api(runtime: Runtime) -> FastAPI:
     )
     api.state.runtime = runtime
     answer_errors_as_problems(api)
+    if origins := runtime.settings.cors_origins.replace(",", " ").split():
+        # Cookies go only to origins that the operator named.
+        rules: dict[str, Any] = {
+            "allow_methods": ["*"],
+            "allow_headers": ["*"],
+            "allow_credentials": "*" not in origins,
+        }
+        api.add_middleware(
+            CORSMiddleware, allow_origins=origins, expose_headers=["Retry-After", "Content-Disposition"], **rules
+        )
     api.include_router(_health)
     api.include_router(people.open_router, prefix="/v1")
     # The dependency only describes the scheme. Each route's class does the checking.

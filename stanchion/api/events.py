@@ -1,24 +1,19 @@
 """A page of events and a live stream, for each thing that has events."""
 
 from collections.abc import AsyncIterable
-from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Header, Path, Query, Request
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from stanchion.api.caller import Caller, signed_in_router
-from stanchion.api.intake import authenticate
-from stanchion.domain.errors import StanchionError
-from stanchion.domain.views import Events
+from stanchion.api.following import follow
+from stanchion.domain.views import Event, Events
 from stanchion.store import feeds
 from stanchion.store.feeds import Feed, OpenFeed
 
 router = signed_in_router("Events")
 
-_BATCH = 200
-# How long a revoked token keeps a quiet stream open. It gets no event in that time.
-_RECHECK_SECONDS = 2
 _LARGEST_SEQ = 2**62
 
 After = Annotated[int, Query(ge=0, le=_LARGEST_SEQ)]
@@ -47,25 +42,19 @@ def _add_routes(noun: str, parameter: str, open_feed: OpenFeed) -> None:
         request: Request,
         caller: Caller,
         after: After = 0,
+        deltas: bool = False,
         last_event_id: Annotated[int | None, Header(ge=0, le=_LARGEST_SEQ)] = None,
     ) -> AsyncIterable[ServerSentEvent]:
-        """The same events, live. It resumes after `Last-Event-ID`, or else `after`. A run's ends with the run."""
-        database = caller.runtime.database
+        """The same events, live. It resumes after `Last-Event-ID`, or else `after`. A run's ends with the run.
+
+        With `deltas`, `text.delta` frames carry a reply's text as it comes. They have no id, and are not stored.
+        """
         after = after if last_event_id is None else last_event_id
-        with database.changes.watch(feed.stream_id) as watch:
-            while not database.changes.closed:
-                try:
-                    caller = replace(caller, principal=await authenticate(request))
-                    feed, events = await caller.read(feeds.read_feed, open_feed, name, after, _BATCH)
-                except StanchionError:
-                    return
-                for event in events:
-                    yield ServerSentEvent(id=str(event.seq), event=event.type, data=event)
-                    after = event.seq
-                if len(events) < _BATCH:
-                    if feed.has_ended:
-                        return
-                    await watch.changed(_RECHECK_SECONDS)
+        async for item in follow(request, caller, feed, open_feed, name, after, deltas=deltas):
+            if isinstance(item, Event):
+                yield ServerSentEvent(id=str(item.seq), event=item.type, data=item)
+            else:
+                yield ServerSentEvent(event="text.delta", data={"type": "text.delta", **item})
 
 
 _add_routes("conversation", "conversation_id", feeds.conversation_feed)

@@ -1,5 +1,7 @@
 """What happens to a request before its route sees it: who sent it, and whether it is within the limits."""
 
+import asyncio
+import inspect
 import json
 import math
 import re
@@ -8,8 +10,12 @@ from typing import Any
 
 from fastapi import Request, Response, params
 from fastapi.routing import APIRoute
+from opentelemetry.trace import SpanKind
+from pydantic import TypeAdapter
 from starlette.requests import ClientDisconnect
 
+from stanchion import telemetry
+from stanchion.activities.guard import log_without_message
 from stanchion.api.problems import problem_response
 from stanchion.domain.access import Principal
 from stanchion.domain.errors import Malformed, TooLarge, Unauthenticated, Unsupported
@@ -20,6 +26,8 @@ from stanchion.store import sign_in
 
 # Room for a multipart form's own headers and boundaries.
 _FORM_OVERHEAD = 64 * 1024
+_SIGN_IN_SECONDS = 10
+_PRINCIPAL = TypeAdapter(Principal)
 _JSON_TYPE = re.compile(r"application/([\w.-]+\+)?json")
 
 
@@ -32,6 +40,7 @@ async def authenticate(request: Request) -> Principal:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     database = runtime_of(request).database
     principal = await database.read(sign_in.bearer_of, secret.strip()) if scheme.lower() == "bearer" else None
+    principal = principal or await _signed_in_by_the_app(request)
     if principal is None:
         raise Unauthenticated(
             "unauthenticated",
@@ -39,6 +48,22 @@ async def authenticate(request: Request) -> Principal:
             "`stanchion token create NAME`.",
         )
     return principal
+
+
+async def _signed_in_by_the_app(request: Request) -> Principal | None:
+    if (who := runtime_of(request).registry.authenticate) is None:
+        return None
+    try:
+        async with asyncio.timeout(_SIGN_IN_SECONDS):
+            found = await asyncio.to_thread(who, request.headers)
+            found = await found if inspect.isawaitable(found) else found
+        if found is None:
+            return None
+        # Through JSON, since a run stores it. This also refuses whatever is not a Principal.
+        return _PRINCIPAL.validate_json(_PRINCIPAL.dump_json(found, warnings="error"))
+    except Exception as error:
+        log_without_message("The app's authenticate failed, so the request was refused", error)
+        return None
 
 
 def upload_too_large(settings: Settings) -> TooLarge:
@@ -133,4 +158,14 @@ class SignedInRoute(APIRoute):
             finally:
                 await request.close()
 
-        return take_in_and_handle
+        async def traced(request: Request) -> Response:
+            route = {"http.request.method": request.method, "http.route": f"/v1{self.path}"}
+            with (
+                telemetry.continuing(request.headers.get("traceparent")),
+                telemetry.span(" ".join(route.values()), route, SpanKind.SERVER) as span,
+            ):
+                response = await take_in_and_handle(request)
+                span.set_attribute("http.response.status_code", response.status_code)
+                return response
+
+        return traced

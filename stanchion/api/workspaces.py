@@ -8,7 +8,7 @@ from stanchion.api.files import BINARY, attachment
 from stanchion.domain.views import Page, View
 from stanchion.domain.workspaces import MAIN
 from stanchion.runtime import Runtime
-from stanchion.store import access, audit
+from stanchion.store import access, audit, sight
 from stanchion.store.pages import Paging
 from stanchion.tools.workspace import tree
 from stanchion.tools.workspace.paths import explaining, file_parts_of
@@ -26,33 +26,43 @@ class WorkspaceFile(View):
 async def list_workspace(conversation_id: str, caller: Caller, paging: PageWanted) -> Page[WorkspaceFile]:
     """The files that are there now, by path, without the temporary ones."""
     await caller.read(access.own_conversation, conversation_id)
-    return await asyncio.to_thread(_listing, caller.runtime, conversation_id, paging)
+    return await _listing(caller, conversation_id, paging)
 
 
 @router.get("/conversations/{conversation_id}/workspace/{path:path}", response_class=Response, responses=BINARY)
 async def download_workspace_file(conversation_id: str, path: str, caller: Caller) -> Response:
     """The file's present bytes."""
     await caller.read(access.own_conversation, conversation_id)
-    return await asyncio.to_thread(_download, caller.runtime, conversation_id, path)
+    return await _download(caller, conversation_id, path)
 
 
 @router.get("/runs/{run_id}/workspace")
 async def list_run_workspace(run_id: str, caller: Caller, paging: PageWanted) -> Page[WorkspaceFile]:
     """The workspace of a flow run, or of the run's conversation."""
-    return await asyncio.to_thread(_listing, caller.runtime, await caller.read(audit.scope_of, run_id), paging)
+    return await _listing(caller, await caller.read(audit.scope_of, run_id), paging)
 
 
 @router.get("/runs/{run_id}/workspace/{path:path}", response_class=Response, responses=BINARY)
 async def download_run_workspace_file(run_id: str, path: str, caller: Caller) -> Response:
     """The file's present bytes."""
-    return await asyncio.to_thread(_download, caller.runtime, await caller.read(audit.scope_of, run_id), path)
+    return await _download(caller, await caller.read(audit.scope_of, run_id), path)
 
 
-def _listing(runtime: Runtime, scope_id: str, paging: Paging) -> Page[WorkspaceFile]:
+async def _listing(caller: Caller, scope_id: str, paging: Paging) -> Page[WorkspaceFile]:
+    hidden = await caller.read(sight.hidden_paths, scope_id)
+    return await asyncio.to_thread(_list, caller.runtime, scope_id, hidden, paging)
+
+
+async def _download(caller: Caller, scope_id: str, path: str) -> Response:
+    hidden = await caller.read(sight.hidden_paths, scope_id)
+    return await asyncio.to_thread(_read, caller.runtime, scope_id, hidden, path)
+
+
+def _list(runtime: Runtime, scope_id: str, hidden: set[str], paging: Paging) -> Page[WorkspaceFile]:
     with explaining(""):
         folder = runtime.workspaces.existing_folder(scope_id, MAIN)
         files = tree.lasting_files_in(folder) if folder else {}
-    paths = sorted(path for path in files if path > (paging.cursor or ""))
+    paths = sorted(path for path in files.keys() - hidden if path > (paging.cursor or ""))
     items = [
         WorkspaceFile(
             path=path, size=files[path].st_size, modified_at=datetime.fromtimestamp(files[path].st_ctime, UTC)
@@ -62,10 +72,10 @@ def _listing(runtime: Runtime, scope_id: str, paging: Paging) -> Page[WorkspaceF
     return Page(items=items, next_cursor=items[-1].path if len(paths) > paging.limit else None)
 
 
-def _download(runtime: Runtime, scope_id: str, path: str) -> Response:
+def _read(runtime: Runtime, scope_id: str, hidden: set[str], path: str) -> Response:
     parts = file_parts_of(path)
     with explaining(path):
-        if (folder := runtime.workspaces.existing_folder(scope_id, MAIN)) is None:
+        if "/".join(parts) in hidden or (folder := runtime.workspaces.existing_folder(scope_id, MAIN)) is None:
             raise FileNotFoundError
         with tree.open_file(folder, parts) as file:
             return attachment(parts[-1], file.read())

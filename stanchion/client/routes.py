@@ -344,3 +344,17 @@ class Routes(ABC, Generic[Answer, Stream]):
 
     def get_graph(self, run_id: str) -> Answer:
         return self._get("runs", run_id, "graph")
+
+    # Schedules
+
+    def put_schedule(self, name: str, **schedule: Any) -> Answer:
+        return self._send("PUT", _path("schedules", name), json=schedule)
+
+    def get_schedule(self, name: str) -> Answer:
+        return self._get("schedules", name)
+
+    def list_schedules(self, **page: Unpack[Page]) -> Answer:
+        return self._get("schedules", **page)
+
+    def delete_schedule(self, name: str) -> Answer:
+        return self._send("DELETE", _path("schedules", name))

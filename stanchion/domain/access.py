@@ -19,3 +19,7 @@ class Principal:
         # With a bare string, `"admin" in roles` would match substrings.
         if isinstance(self.roles, str) or isinstance(self.projects, str):
             raise TypeError("A Principal's roles and projects are lists of names, not one string.")
+        if not self.name:
+            raise ValueError("A Principal needs a name.")
+        object.__setattr__(self, "roles", tuple(self.roles))
+        object.__setattr__(self, "projects", tuple(self.projects))

@@ -11,6 +11,8 @@ DELEGATION_BATCH = "DelegationBatch"
 APPROVAL = "Approval"
 EFFECT_RECONCILIATION = "EffectReconciliation"
 FLOW_RUN = "FlowRun"
+NOTIFICATION = "Notification"
+SCHEDULED_START = "ScheduledStart"
 DELETION = "Deletion"
 WAKE = "wake"
 
@@ -25,6 +27,8 @@ COMPACT = "compact_context"
 REPORT = "report_task"
 AWAIT_DECISION = "await_decision"
 ADVANCE_FLOW = "advance_flow"
+NOTIFY = "notify"
+START_SCHEDULED = "start_scheduled_run"
 DELETE = "delete"
 LOOK_UP = "look_up_receipt"
 
@@ -54,6 +58,19 @@ class EffectRef:
 class DeletionRef:
     kind: str
     name: str
+
+
+@dataclass(frozen=True)
+class NotificationRef:
+    stream_id: str
+    seq: int
+    subscriber: str
+
+
+@dataclass(frozen=True)
+class ScheduleRef:
+    name: str
+    firing_id: str = ""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from stanchion.domain.agents import Agent
+from stanchion.domain.agents import Agent, RoleLimits
 from stanchion.domain.approvals import ApprovalStatus
 from stanchion.domain.budget import Spend
 from stanchion.domain.cards import Citation, Task
@@ -148,6 +148,7 @@ class RunView(View):
     citations: list[Citation]
     error: Failure | None
     usage: Spend
+    limits: RoleLimits
     stop_requested: bool
     # Its text is withheld, because the reader cannot read one of its sources.
     hidden: bool = False
@@ -170,6 +171,7 @@ class RoleView(View):
     output: Any
     error: Failure | None
     usage: Spend
+    limits: RoleLimits
     created_at: datetime
     finished_at: datetime | None
 

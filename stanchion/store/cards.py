@@ -95,7 +95,9 @@ def note_gap(db: Tx, run: RunRow, gap: str) -> None:
 def report(db: Tx, root: RoleRef) -> Verdict:
     """Tell the conversation how a task ended, once."""
     streams.lock(db, root.scope_id)
-    card = card_of(db, db.get_one(RunRow, db.get_one(RoleRow, root.role_id).run_id))
+    if (role := db.get(RoleRow, root.role_id)) is None:
+        return Verdict("done")  # Its agent has been deleted.
+    card = card_of(db, db.get_one(RunRow, role.run_id))
     if card.task.delivery == "available":
         messages.post(db, root.scope_id, "report", card_body(card.task), card.task.run_id, card_id=card.id)
         write_task(db, card, delivery="reported")

@@ -1,26 +1,31 @@
 """Wakes the readers of a stream when it grows. A missed wake-up only delays them."""
 
 import asyncio
+import json
 import logging
 import threading
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from sqlalchemy import Engine, func, select
 
+from stanchion.store.deltas import CHANNEL as DELTA_CHANNEL
+from stanchion.store.deltas import Delta, receive_locally
 from stanchion.store.tables import StreamRow
 from stanchion.store.transaction import Tx
 
 _CHANNEL = "stanchion_events"
 _POLL_SECONDS = 0.05
+_KEPT_DELTAS = 256
 
 log = logging.getLogger(__name__)
 
 
 class Watch:
-    def __init__(self) -> None:
+    def __init__(self, *, deltas: bool) -> None:
+        self._deltas: deque[Delta] = deque(maxlen=_KEPT_DELTAS if deltas else 0)
         self._loop = asyncio.get_running_loop()
         self._woken = asyncio.Event()
         self._seq = -1
@@ -30,6 +35,14 @@ class Watch:
             async with asyncio.timeout(timeout):
                 await self._woken.wait()
         self._woken.clear()
+
+    def offer(self, delta: Delta) -> None:
+        if self._deltas.maxlen:
+            self._deltas.append(delta)
+            self.wake()
+
+    def take_deltas(self) -> list[Delta]:
+        return [self._deltas.popleft() for _ in range(len(self._deltas))]
 
     def wake(self, seq: int | None = None) -> None:
         if seq is None or seq > self._seq:
@@ -47,20 +60,24 @@ class Changes:
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._thread: threading.Thread | None = None
+        self._receiver: threading.Thread | None = None
 
     @property
     def closed(self) -> bool:
         return self._closed.is_set()
 
     @contextmanager
-    def watch(self, stream_id: str) -> Iterator[Watch]:
+    def watch(self, stream_id: str, *, deltas: bool = False) -> Iterator[Watch]:
         """Enter before reading, so that nothing is missed between the read and the wait."""
-        watch = Watch()
+        watch = Watch(deltas=deltas)
         with self._lock:
             self._watches[stream_id].add(watch)
             if self._thread is None:
                 self._thread = threading.Thread(target=self._follow, name="stanchion-changes", daemon=True)
                 self._thread.start()
+            if deltas and not self._is_postgres and self._receiver is None:
+                with suppress(OSError):  # Without a temporary folder there are no deltas, but still every event.
+                    self._receiver = receive_locally(self._engine, self._offer, self._closed)
         try:
             yield watch
         finally:
@@ -75,6 +92,12 @@ class Changes:
                 for watch in self._watches.get(stream_id, ()):
                     watch.wake(seq)
 
+    def _offer(self, payload: str) -> None:
+        stream_id, delta = json.loads(payload)
+        with self._lock:
+            for watch in self._watches.get(stream_id, ()):
+                watch.offer(delta)
+
     def notify_others(self, db: Tx) -> None:
         if self._is_postgres:
             for stream_id in db.grown:
@@ -83,6 +106,8 @@ class Changes:
     def close(self) -> None:
         self._closed.set()
         self.announce(dict.fromkeys(self._watched()))
+        if self._receiver is not None:
+            self._receiver.join()
 
     def _watched(self) -> list[str]:
         with self._lock:
@@ -109,9 +134,12 @@ class Changes:
         pooled.detach()
         with connection:
             connection.autocommit = True
-            connection.execute(f"LISTEN {_CHANNEL}")
+            connection.execute(f"LISTEN {_CHANNEL}; LISTEN {DELTA_CHANNEL}")
             self.announce(dict.fromkeys(self._watched()))
             while not self.closed:
                 for notice in connection.notifies(timeout=0.2):
+                    if notice.channel == DELTA_CHANNEL:
+                        self._offer(notice.payload)
+                        continue
                     seq, _, stream_id = notice.payload.partition(" ")
                     self.announce({stream_id: int(seq)})

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -15,6 +16,7 @@ from stanchion.domain.errors import Invalid, Unavailable
 from stanchion.domain.text import shorten, storable
 from stanchion.store import schema
 from stanchion.store.changes import Changes
+from stanchion.store.deltas import DeltaSender
 from stanchion.store.tables import OutboxRow
 from stanchion.store.transaction import Clock, Tx
 
@@ -36,6 +38,7 @@ class Database:
         self._writers = ThreadPoolExecutor(1 if is_sqlite else _POSTGRES_WRITERS, "stanchion-write")
         self._readers = ThreadPoolExecutor(_READERS, "stanchion-read")
         self.changes = Changes(self._snapshots)
+        self.deltas = DeltaSender(self.engine)
 
     async def write(
         self, work: Callable[Concatenate[Tx, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -49,7 +52,7 @@ class Database:
             with self.transaction() as db:
                 return work(db), db.letters
 
-        return await asyncio.get_running_loop().run_in_executor(self._writers, run)
+        return await asyncio.get_running_loop().run_in_executor(self._writers, copy_context().run, run)
 
     async def read(
         self, work: Callable[Concatenate[Tx, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs

@@ -4,6 +4,7 @@ from itertools import accumulate, takewhile, tee
 
 from sqlalchemy import select
 
+from stanchion import telemetry
 from stanchion.domain import prompts
 from stanchion.domain.cards import Task
 from stanchion.domain.context import BRIEFING_SLOT, QUESTION_SLOT, SYSTEM_SLOT, EntryKind
@@ -27,6 +28,9 @@ _STALE_MEMORY = "(What was recalled here has since changed or been forgotten. Ca
 def open_role(db: Tx, host: Host, run: RunRow, role: RoleRow, release: Release) -> None:
     role.model = release.role(role.executor).model or release.agent.model or host.settings.model
     role.status = "running"
+    if role.parent_id is None:
+        waited = (db.now - run.created_at).total_seconds()
+        db.after_commit.append(lambda: telemetry.queue_time.record(waited, {"gen_ai.agent.name": run.agent}))
     window, is_task = host.window(role.model), run.kind == "task"
     if role.parent_id is None and is_task:
         _show_material(db, run, role, window)

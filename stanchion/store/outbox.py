@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import delete, select
 
+from stanchion import telemetry
 from stanchion.store.ids import new_id
 from stanchion.store.tables import OutboxRow
 from stanchion.store.transaction import Tx
@@ -31,6 +32,7 @@ def _post(db: Tx, workflow_id: str, workflow_type: str | None, argument: Any, su
         workflow_type=workflow_type,
         argument=argument,
         summary=summary,
+        traceparent=telemetry.current_trace(),
         created_at=db.now,
     )
     db.add(letter)

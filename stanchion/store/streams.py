@@ -7,6 +7,7 @@ from sqlalchemy import bindparam, select
 
 from stanchion.domain.errors import NotFound
 from stanchion.domain.views import Event
+from stanchion.store import subscriptions
 from stanchion.store.tables import EventRow, StreamRow
 from stanchion.store.transaction import Tx
 
@@ -52,6 +53,8 @@ def emit(db: Tx, stream_id: str, event_type: str, record: BaseModel | dict[str, 
     data = {event_type.partition(".")[0]: record.model_dump(mode="json") if isinstance(record, BaseModel) else record}
     db.add(EventRow(stream_id=stream_id, seq=stream.seq, type=event_type, at=db.now, run_id=run_id, data=data))
     db.grown.add(stream_id)
+    if not stream_id.startswith(project_stream("")):
+        subscriptions.notify_subscribers(db, stream_id, stream.seq, event_type)
 
 
 def emit_to_project(db: Tx, project: str, event_type: str, record: dict[str, Any], run_id: str | None) -> None:

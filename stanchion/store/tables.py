@@ -19,6 +19,7 @@ from stanchion.domain.failure import Failure
 from stanchion.domain.flows.stepper import Position
 from stanchion.domain.hooks import HookRecord
 from stanchion.domain.passages import ReadingWarning
+from stanchion.domain.schedules import Schedule
 from stanchion.domain.steps import PlannedCall
 from stanchion.domain.views import OPEN_STATUSES, Attempt, Resolution
 from stanchion.domain.workspaces import MAIN
@@ -191,6 +192,7 @@ class OutboxRow(Row, kw_only=True):
     workflow_type: Mapped[str | None]
     argument: Mapped[Json | None]
     summary: Mapped[str | None]
+    traceparent: Mapped[str | None]
     created_at: Mapped[datetime]
 
 
@@ -538,3 +540,21 @@ class WorkspaceFileRow(Row, kw_only=True):
     # Null once it has been removed.
     content_hash: Mapped[str | None]
     run_id: Mapped[str] = mapped_column(index=True)
+
+
+class SubscriptionRow(Row, kw_only=True):
+    __tablename__ = "subscriptions"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    patterns: Mapped[list[str]]
+
+
+class ScheduleRow(Row, kw_only=True):
+    __tablename__ = "schedules"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    schedule: Mapped[Schedule] = mapped_column(Typed(Schedule))
+    principal: Mapped[Principal] = mapped_column(Typed(Principal))
+    last_firing: Mapped[str | None] = mapped_column(default=None)
+    last_run_id: Mapped[str | None] = mapped_column(default=None)
+    last_error: Mapped[Failure | None] = mapped_column(default=None)

@@ -13,6 +13,7 @@ from stanchion.domain.flows.definition import Flow
 from stanchion.domain.skills import Skill
 from stanchion.tools.functions import FunctionTool
 from stanchion.tools.mcp.server import McpServer
+from stanchion.tools.observers import Observer
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,16 @@ class Registry:
         self.skills: dict[str, Skill] = {}
         self.agents: dict[str, Agent] = {}
         self.flows: dict[str, Flow] = {}
+        self.observers: dict[str, Observer] = {}
+        self.authenticate: Callable[..., Any] | None = None
+
+    @property
+    def subscriptions(self) -> dict[str, list[str]]:
+        return {name: list(observer.patterns) for name, observer in self.observers.items()}
+
+    def add_observer(self, observer: Observer) -> None:
+        _require_unused("observer", observer.name, self.observers)
+        self.observers[observer.name] = observer
 
     def add_definition(self, definition: Agent | Flow) -> None:
         if isinstance(definition, Flow):

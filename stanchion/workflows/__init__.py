@@ -6,5 +6,16 @@ from stanchion.workflows.delegation_batch import DelegationBatch
 from stanchion.workflows.deletion import Deletion
 from stanchion.workflows.effect_reconciliation import EffectReconciliation
 from stanchion.workflows.flow_run import FlowRun
+from stanchion.workflows.notification import Notification
+from stanchion.workflows.scheduled_start import ScheduledStart
 
-WORKFLOWS: list[type] = [AgentRun, DelegationBatch, Approval, EffectReconciliation, Deletion, FlowRun]
+WORKFLOWS: list[type] = [
+    AgentRun,
+    DelegationBatch,
+    Approval,
+    EffectReconciliation,
+    Deletion,
+    FlowRun,
+    Notification,
+    ScheduledStart,
+]

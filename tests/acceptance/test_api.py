@@ -305,12 +305,13 @@ def test_unstorable_text_from_a_model_does_not_stop_its_task(desk):
 def test_every_route_is_described_with_its_answer_and_its_problems(description):
     for method, path, route in routes(description):
         assert route.get("description"), (method, path)
-        [success] = (status for status in route["responses"] if status < "300")
+        success = min(route["responses"])
+        assert success < "300", path
         contents = route["responses"][success].get("content", {}).values()
         assert success == "204" or any(each.get("schema") or each.get("itemSchema") for each in contents), path
         for status, response in route["responses"].items():
-            assert status == success or list(response["content"]) == ["application/problem+json"], (path, status)
-        if path.startswith("/v1"):
+            assert status < "300" or list(response["content"]) == ["application/problem+json"], (path, status)
+        if path.startswith("/v1") and path != "/v1/sign-in":
             assert route["security"] and {"401", "404", "422"} <= set(route["responses"]), path
             names = {parameter["name"].lower() for parameter in route.get("parameters", [])}
             assert method != "POST" or "idempotency-key" in names, path

@@ -30,7 +30,7 @@ def _programs():
 
 
 @contextmanager
-def postgres_server():
+def postgres_server(*, fsync=False):
     """Yield the server's URL, without a database name."""
     programs = _programs()
     with tempfile.TemporaryDirectory(prefix="stanchion-postgres-") as folder:
@@ -40,7 +40,7 @@ def postgres_server():
         initdb = [programs / "initdb", data, "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale"]
         subprocess.run([*initdb, "--no-sync"], check=True, stdout=subprocess.DEVNULL, cwd=folder, **_ACCOUNT)
         [port] = free_ports(0)
-        command = [programs / "postgres", "-D", data, "-h", LOOPBACK, "-p", str(port), "-k", folder, "-F"]
+        command = [programs / "postgres", "-D", data, "-h", LOOPBACK, "-p", str(port), "-k", folder, f"--fsync={fsync}"]
         with tethered(command, log, stop_signal="QUIT", cwd=folder, **_ACCOUNT) as server:
             wait_until(lambda: server.poll() is not None or "ready to accept connections" in log.read_text())
             assert server.poll() is None, log.read_text()

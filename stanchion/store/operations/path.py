@@ -6,8 +6,10 @@ from functools import partial
 
 from sqlalchemy import bindparam, select
 
+from stanchion import telemetry
 from stanchion.crash_points import crash_point
 from stanchion.domain.declarations import HookDeclaration, HookPoint
+from stanchion.domain.errors import NotFound
 from stanchion.domain.failure import INTERNAL_ERROR, Failure
 from stanchion.domain.hooks import BadPatch, Call, HookRecord, check_rights, denial
 from stanchion.domain.steps import Step, Verdict
@@ -70,6 +72,8 @@ def claim(db: Tx, host: Host, step: Step) -> Work | Verdict:
     if row.stage == Stage.DONE:
         return call.verdict()
     crash_point("before_claim", _subject(row))
+    if _was_left_running(row):
+        db.after_commit.append(partial(telemetry.takeovers.add, 1))
     row.epoch, row.waiter = row.epoch + 1, None
     if row.hooks and row.hooks[-1].outcome == "running":
         _take_hook_answer(call, HookAnswer("indeterminate", "Its worker was lost while it ran."))
@@ -99,6 +103,12 @@ def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Work | Verdict:
     return _advance(call)
 
 
+def _was_left_running(row: OperationRow) -> bool:
+    awaits_another = row.child_role_id is not None or row.question_id is not None
+    in_attempt = not awaits_another and any(attempt.status == "running" for attempt in row.attempts)
+    return in_attempt or any(hook.outcome == "running" for hook in row.hooks)
+
+
 def _subject(row: OperationRow) -> str:
     return row.kind if row.position is None else row.name
 
@@ -121,7 +131,10 @@ def give_up(db: Tx, step: Step) -> Verdict:
 
 def _load(db: Tx, step: Step) -> tuple[RunRow, RoleRow, OperationRow | None]:
     streams.lock(db, step.scope_id)
-    run, role, row = db.execute(_LOAD, {"role_id": step.role_id, "operation_id": step.operation_id}).one()
+    found = db.execute(_LOAD, {"role_id": step.role_id, "operation_id": step.operation_id}).first()
+    if found is None:
+        raise NotFound("not_found", "The role has been deleted with its agent.")
+    run, role, row = found
     return run, role, row
 
 

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from stanchion import telemetry
 from stanchion.domain import budget, builtin_tools, prompts
 from stanchion.domain.budget import Spend
 from stanchion.domain.compaction import choose_cut
@@ -69,6 +70,7 @@ class Turn(ModelCall):
         paging = self.context.has_cut_result
         self.amend(tools=[name for name, tool in self.tools.items() if paging or tool is not builtin_tools.READ_RESULT])
         records.charge(self.run, self.role, Spend(loops=1))
+        self.db.after_commit.append(partial(telemetry.turns.add, 1, {"gen_ai.agent.name": self.run.agent}))
 
     def _take_shared_notes(self) -> None:
         for note in self.run.shared_notes[self.role.shared_notes_taken :]:

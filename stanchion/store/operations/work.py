@@ -44,6 +44,9 @@ class RunHook:
 class AskModel:
     request: ModelRequest
     first_output_seconds: float
+    attempt: int
+    # Whether its text may go to readers as it comes.
+    is_live: bool
 
 
 @dataclass(frozen=True)

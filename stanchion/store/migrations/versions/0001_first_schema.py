@@ -55,6 +55,7 @@ def upgrade() -> None:
         sa.Column("workflow_type", sa.Text(), nullable=True),
         sa.Column("argument", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("summary", sa.Text(), nullable=True),
+        sa.Column("traceparent", sa.Text(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_outbox")),
     )
@@ -69,6 +70,16 @@ def upgrade() -> None:
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_releases")),
         sa.UniqueConstraint("kind", "name", "version", name=op.f("uq_releases_kind_name_version")),
+    )
+    op.create_table(
+        "schedules",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("schedule", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("principal", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("last_firing", sa.Text(), nullable=True),
+        sa.Column("last_run_id", sa.Text(), nullable=True),
+        sa.Column("last_error", sa.JSON(none_as_null=True), nullable=True),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_schedules")),
     )
     op.create_table(
         "skill_files",
@@ -89,6 +100,12 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_streams")),
+    )
+    op.create_table(
+        "subscriptions",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("patterns", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_subscriptions")),
     )
     op.create_table(
         "tokens",

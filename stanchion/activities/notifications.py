@@ -1,0 +1,40 @@
+"""Telling an observer or webhook of one event, at least once, without holding anything up."""
+
+import asyncio
+import logging
+from datetime import timedelta
+from functools import partial
+
+from stanchion.activities.guard import log_without_message
+from stanchion.domain.steps import NotificationRef, Verdict
+from stanchion.runtime import Runtime
+from stanchion.store import streams
+from stanchion.tools.user_code import UserCode, UserCodeError
+
+_PATIENCE_SECONDS = 30
+_GIVE_UP_AFTER = timedelta(days=3)
+_LONGEST_PAUSE_SECONDS = 1800
+# Meanwhile another worker, which has the observer, may take it.
+_HANDING_ON = timedelta(minutes=1)
+
+log = logging.getLogger(__name__)
+
+
+async def notify(runtime: Runtime, code: UserCode, wanted: NotificationRef) -> Verdict:
+    events = await runtime.database.read(streams.events_after, wanted.stream_id, wanted.seq - 1, 1)
+    if not events or not events[0].data:
+        return Verdict("done")  # It has been deleted.
+    age = runtime.database.clock() - events[0].at
+    if observer := runtime.registry.observers.get(wanted.subscriber):
+        try:
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                await code.call(partial(observer.tell, events[0], f"{wanted.stream_id}-{wanted.seq}"))
+            return Verdict("done")
+        except (UserCodeError, TimeoutError) as failure:
+            log_without_message(f"The observer {observer.name} failed", getattr(failure, "error", failure))
+    elif age < _HANDING_ON:
+        return Verdict("elsewhere")
+    if age > _GIVE_UP_AFTER:
+        log.error("Gave up telling %s of event %s in %s.", wanted.subscriber, wanted.seq, wanted.stream_id)
+        return Verdict("done")
+    return Verdict("wait", seconds=min(max(age.total_seconds(), 1), _LONGEST_PAUSE_SECONDS))

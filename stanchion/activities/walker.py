@@ -1,0 +1,76 @@
+"""Takes one operation along its path: a transaction, the job that it asks for, the next transaction."""
+
+from stanchion import telemetry
+from stanchion.activities import cleanup
+from stanchion.activities.app_jobs import AppJobs
+from stanchion.activities.guard import guarded, through_outages
+from stanchion.activities.model_job import ModelAttempt
+from stanchion.activities.tracing import traced
+from stanchion.activities.watcher import Watcher
+from stanchion.activities.writes import Writes, shielded
+from stanchion.crash_points import crash_point
+from stanchion.domain.steps import Step, Verdict
+from stanchion.runtime import Runtime
+from stanchion.store.operations import path
+from stanchion.store.operations.work import AskModel, Interrupted, ListTools, Outcome, RunHook, RunTool, Work
+from stanchion.tools.builtin import Builtins
+
+
+class Walker:
+    def __init__(self, runtime: Runtime, app_jobs: AppJobs, writes: Writes, watcher: Watcher) -> None:
+        self._runtime, self._app_jobs, self._writes, self._watcher = runtime, app_jobs, writes, watcher
+        self._builtins = Builtins(runtime.database, runtime.workspaces)
+
+    async def perform(self, step: Step) -> Verdict:
+        return await guarded(lambda: self._walk(step), lambda: self._runtime.write(path.give_up, step))
+
+    async def _walk(self, step: Step) -> Verdict:
+        progress = await self._runtime.write(path.claim, self._runtime, step)
+        while isinstance(progress, Work):
+            progress = await (shielded(self._take_on(progress)) if _is_write(progress) else self._take_on(progress))
+        if progress.ended_run_id:
+            await cleanup.remove_temporary_files(self._runtime, step.scope_id, progress.ended_run_id)
+        return progress
+
+    async def _take_on(self, work: Work) -> Work | Verdict:
+        job, runtime = work.job, self._runtime
+        telemetry.current_run.set(work.claim.run_id)
+        if isinstance(job, RunHook):
+            crash_point("before_hook", job.hook.name)
+            outcome = await traced(work, self._do)
+            crash_point("after_hook", job.hook.name)
+        elif isinstance(job, ListTools):
+            outcome = await traced(work, self._do)
+        else:
+            crash_point("before_send", work.claim.subject)
+            outcome = await traced(work, self._do)
+            crash_point("after_send", work.claim.subject)
+        return await through_outages(lambda: runtime.write(path.record, runtime, work.claim, outcome))
+
+    async def _do(self, work: Work) -> Outcome:
+        job = work.job
+        if isinstance(job, RunTool) and _is_write(work):
+            return await self._writes.send(job)
+        models, deltas = self._runtime.models, self._runtime.database.deltas
+        attempt = ModelAttempt(models, deltas, work.claim, job) if isinstance(job, AskModel) else None
+        try:
+            async with self._watcher.watching(work.claim):
+                if isinstance(job, RunHook):
+                    return await self._app_jobs.run_hook(job)
+                if isinstance(job, RunTool):
+                    return await self._run_tool(job)
+                if isinstance(job, ListTools):
+                    return await self._app_jobs.list_tools(job)
+                assert attempt is not None
+                return await attempt.make()
+        except TimeoutError:
+            return attempt.interrupted() if attempt else Interrupted()
+
+    async def _run_tool(self, job: RunTool) -> Outcome:
+        if job.tool.origin == "builtin":
+            return await self._builtins.run(job)
+        return await self._app_jobs.run_tool(job)
+
+
+def _is_write(work: Work) -> bool:
+    return isinstance(work.job, RunTool) and work.job.tool.effect == "write"

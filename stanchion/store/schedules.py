@@ -1,0 +1,81 @@
+"""What each schedule runs, and as whom. Temporal keeps the time."""
+
+from sqlalchemy import delete, select
+
+from stanchion.domain.access import Principal
+from stanchion.domain.errors import Conflict, NotFound
+from stanchion.domain.failure import Failure
+from stanchion.domain.requests import NewConversation, NewFlowRun, NewMessage
+from stanchion.domain.schedules import Schedule, ScheduleView
+from stanchion.domain.steps import ScheduleRef, Verdict
+from stanchion.domain.views import Page
+from stanchion.store import access, conversations, definitions, flows
+from stanchion.store.host import Host
+from stanchion.store.pages import Paging, page_by
+from stanchion.store.tables import RunRow, ScheduleRow
+from stanchion.store.transaction import Tx
+
+_STILL_RUNNING = Failure(code="still_running", message="The previous run had not ended, so this firing was skipped.")
+
+
+def _view(row: ScheduleRow) -> ScheduleView:
+    record = {
+        "name": row.name,
+        "owner": row.principal.name,
+        "last_run_id": row.last_run_id,
+        "last_error": row.last_error,
+    }
+    return ScheduleView.model_validate({**row.schedule.model_dump(), **record})
+
+
+def check(db: Tx, principal: Principal, schedule: Schedule) -> None:
+    access.project_for(principal, schedule.project)
+    kind = definitions.AGENT if schedule.agent else definitions.FLOW
+    definitions.published(db, kind, schedule.agent or schedule.flow or "")
+
+
+def save(db: Tx, principal: Principal, name: str, schedule: Schedule) -> ScheduleView:
+    db.insert_if_absent(ScheduleRow, name=name, schedule=schedule, principal=principal)
+    row = db.get_one(ScheduleRow, name, with_for_update=True)
+    row.schedule, row.principal = schedule, principal
+    return _view(row)
+
+
+def get_schedule(db: Tx, name: str) -> ScheduleView:
+    if (row := db.get(ScheduleRow, name)) is None:
+        raise access.missing("schedule", name)
+    return _view(row)
+
+
+def list_schedules(db: Tx, paging: Paging) -> Page[ScheduleView]:
+    return page_by(db, select(ScheduleRow), ScheduleRow.name, paging, _view)
+
+
+def remove(db: Tx, name: str) -> None:
+    db.execute(delete(ScheduleRow).filter_by(name=name))
+
+
+def fire(db: Tx, host: Host, firing: ScheduleRef) -> Verdict:
+    row = db.get(ScheduleRow, firing.name, with_for_update=True)
+    if row is None or row.schedule.paused or row.last_firing == firing.firing_id:
+        return Verdict("done")
+    row.last_firing, last = firing.firing_id, db.get(RunRow, row.last_run_id) if row.last_run_id else None
+    if last is not None and last.is_open:
+        row.last_error = _STILL_RUNNING
+        return Verdict("done")
+    try:
+        row.last_run_id, row.last_error = _start(db, host, row), None
+    except (Conflict, NotFound) as refusal:
+        row.last_error = Failure(code=refusal.code, message=refusal.message)
+    return Verdict("done")
+
+
+def _start(db: Tx, host: Host, row: ScheduleRow) -> str:
+    schedule, principal = row.schedule, row.principal
+    if schedule.agent is None:
+        request = NewFlowRun(input=schedule.input, project=schedule.project)
+        return flows.start_flow(db, principal, schedule.flow or "", request).run_id
+    definitions.release_to_run(db, definitions.AGENT, schedule.agent)  # Refuse before a conversation is made.
+    opening = NewConversation(agent=schedule.agent, project=schedule.project, title=f"Scheduled: {row.name}")
+    conversation = conversations.create_conversation(db, principal, opening)
+    return conversations.post_message(db, host, principal, conversation.id, NewMessage(text=schedule.text)).run_id

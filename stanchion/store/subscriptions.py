@@ -1,0 +1,41 @@
+"""Which events observers and webhooks want. It is in SQL, since any process may cause an event."""
+
+import time
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import delete, select
+
+from stanchion.domain import steps
+from stanchion.domain.steps import NotificationRef
+from stanchion.store import outbox
+from stanchion.store.tables import SubscriptionRow
+from stanchion.store.transaction import Tx
+
+# Reading them for every event would cost each transaction a query.
+_FRESH_SECONDS = 2
+_known: WeakKeyDictionary[object, tuple[float, dict[str, list[str]]]] = WeakKeyDictionary()
+
+
+def subscribe(db: Tx, wanted: Mapping[str, Sequence[str]], *, only: bool) -> None:
+    """A worker adds its own. Publishing also removes those that the app no longer has."""
+    if only:
+        db.execute(delete(SubscriptionRow))
+    for name, patterns in sorted(wanted.items()):
+        db.insert_if_absent(SubscriptionRow, name=name, patterns=list(patterns))
+    db.after_commit.append(lambda: _known.pop(db.get_bind(), None))
+
+
+def notify_subscribers(db: Tx, stream_id: str, seq: int, event_type: str) -> None:
+    read_at, subscriptions = _known.get(db.get_bind(), (-_FRESH_SECONDS, {}))
+    if time.monotonic() - read_at >= _FRESH_SECONDS:
+        with db.no_autoflush:
+            subscriptions = {row.name: row.patterns for row in db.scalars(select(SubscriptionRow))}
+        _known[db.get_bind()] = time.monotonic(), subscriptions
+    for name, patterns in subscriptions.items():
+        if any(fnmatchcase(event_type, pattern) for pattern in patterns):
+            reference = NotificationRef(stream_id, seq, name)
+            outbox.start_workflow(
+                db, steps.NOTIFICATION, f"{stream_id}.{seq}.{name}", reference, f"{event_type} → {name}"
+            )
