@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install run dev test lint format bench lock
+.PHONY: install run dev test test-all soak lint format bench lock
 
 install: $(INSTALLED)
 
@@ -19,10 +19,16 @@ run: install
 	$(BIN)/stanchion review examples/documents/*
 
 dev: install
-	$(BIN)/stanchion dev $(wildcard examples/app.py)
+	$(BIN)/stanchion dev examples/refunds/app.py
 
 test: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not matrix"
+
+test-all: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+soak: install
+	$(BIN)/python -m tests.soak
 
 lint: install
 	$(BIN)/ruff check .
