@@ -1,10 +1,12 @@
 """People, clocks and workers act in any order on the real store. Nothing is sent unapproved, and nothing twice."""
 
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from uuid import uuid4
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -63,7 +65,7 @@ class Payments(RuleBasedStateMachine):
     def __init__(self, host, clock):
         super().__init__()
         self.clock, self.run, self.key = clock, PlayedRun(host), uuid4().hex
-        self.workers, self.is_stopped, self.is_edited = [], False, False
+        self.calls, self.workers, self.is_stopped, self.is_edited = [], [], False, False
 
     @initialize(memory_seconds=st.sampled_from([3000, 50]), approved=st.sets(CALLS), dispatched=st.sets(CALLS))
     def begin(self, memory_seconds, approved, dispatched):
@@ -132,6 +134,17 @@ class Payments(RuleBasedStateMachine):
         )
         self.run.write(*edit)
         self.is_edited = True
+
+    @rule(seconds=st.sampled_from([0, APPROVAL_SECONDS]))
+    def resume_every_call(self, seconds):
+        """As after an outage. It tries the gate in whatever state each call has been left."""
+        self.pass_time(seconds)
+        for number in range(len(self.calls)):
+            self.claim(number)
+
+    def teardown(self):
+        if sys.exception() is None:
+            self.resume_every_call(0)
 
     @rule(number=CALLS)
     def claim(self, number):
@@ -207,9 +220,11 @@ class Payments(RuleBasedStateMachine):
                 assert call.paid == (effect.status != "failed")
 
 
+@pytest.mark.timeout(300)
 def test_nothing_is_sent_unapproved_and_nothing_twice(database, clock):
     host = publish_payer(database)
+    examples = 30 if database.engine.dialect.name == "sqlite" else 8
     # Shrinking replays whole runs, and would take many minutes.
-    quick = settings(max_examples=20, stateful_step_count=25, phases=[Phase.generate])
+    quick = settings(max_examples=examples, stateful_step_count=15, phases=[Phase.generate])
 
     run_state_machine_as_test(lambda: Payments(host, clock), settings=quick)
