@@ -50,7 +50,7 @@ def abandon_calls(db: Tx, run: RunRow, role: RoleRow, cause: Failure) -> None:
     children = select(RoleRow).filter_by(run_id=run.id, parent_id=role.id).where(RoleRow.status.in_(OPEN_STATUSES))
     for child in db.scalars(children).all():
         end_role(db, run, child, error=cause)
-    for operation in records.open_operations(db, run, role):
+    for operation in records.open_operations(db, role):
         records.abandon(db, run, role, operation, cause)
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, ForeignKey, Index, MetaData, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, ForeignKey, Index, MetaData, UniqueConstraint, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedAsDataclass, mapped_column
 
 from stanchion.domain.access import Principal
@@ -56,6 +56,10 @@ class Row(MappedAsDataclass, DeclarativeBase, kw_only=True, eq=False, repr=False
 def _part_of(parent: str) -> ForeignKey:
     # Checked at commit, so that rows of one transaction may be written in any order.
     return ForeignKey(parent, ondelete="CASCADE", deferrable=True, initially="DEFERRED")
+
+
+def _index_where(condition: str, *columns: str) -> Index:
+    return Index(None, *columns, sqlite_where=text(condition), postgresql_where=text(condition))
 
 
 class TokenRow(Row, kw_only=True):
@@ -299,7 +303,11 @@ class RunRow(_Account, Row, kw_only=True):
 
 class RoleRow(_Account, Row, kw_only=True):
     __tablename__ = "roles"
-    __table_args__ = (Index(None, "run_id", "step"),)
+    __table_args__ = (
+        Index(None, "run_id", "step"),
+        Index(None, "run_id", "parent_id"),
+        Index(None, "run_id", "name", "step"),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     run_id: Mapped[str] = mapped_column(_part_of("runs.id"))
@@ -351,7 +359,11 @@ class EntryRow(Row, kw_only=True):
 
 class OperationRow(Row, kw_only=True):
     __tablename__ = "operations"
-    __table_args__ = (Index(None, "run_id", "seq"),)
+    __table_args__ = (
+        Index(None, "run_id", "seq"),
+        _index_where("finished_at IS NULL", "role_id"),
+        _index_where("waiter IS NOT NULL", "run_id"),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     run_id: Mapped[str] = mapped_column(_part_of("runs.id"))

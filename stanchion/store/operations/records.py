@@ -122,8 +122,8 @@ def cancellation(operation: OperationRow, cause: Failure) -> Failure:
     return Failure(code=cause.code, message=f"{cause.message} {fate}")
 
 
-def open_operations(db: Tx, run: RunRow, role: RoleRow) -> Sequence[OperationRow]:
-    wanted = OperationRow.run_id == run.id, OperationRow.role_id == role.id, OperationRow.stage != Stage.DONE
+def open_operations(db: Tx, role: RoleRow) -> Sequence[OperationRow]:
+    wanted = OperationRow.role_id == role.id, OperationRow.finished_at.is_(None)
     return db.scalars(select(OperationRow).where(*wanted).order_by(OperationRow.seq, OperationRow.position)).all()
 
 

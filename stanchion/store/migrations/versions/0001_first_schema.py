@@ -509,6 +509,22 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_operations")),
     )
+    op.create_index(
+        op.f("ix_operations_role_id"),
+        "operations",
+        ["role_id"],
+        unique=False,
+        sqlite_where=sa.text("finished_at IS NULL"),
+        postgresql_where=sa.text("finished_at IS NULL"),
+    )
+    op.create_index(
+        op.f("ix_operations_run_id"),
+        "operations",
+        ["run_id"],
+        unique=False,
+        sqlite_where=sa.text("waiter IS NOT NULL"),
+        postgresql_where=sa.text("waiter IS NOT NULL"),
+    )
     op.create_index(op.f("ix_operations_run_id_seq"), "operations", ["run_id", "seq"], unique=False)
     op.create_table(
         "questions",
@@ -578,6 +594,8 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_roles")),
     )
+    op.create_index(op.f("ix_roles_run_id_name_step"), "roles", ["run_id", "name", "step"], unique=False)
+    op.create_index(op.f("ix_roles_run_id_parent_id"), "roles", ["run_id", "parent_id"], unique=False)
     op.create_index(op.f("ix_roles_run_id_step"), "roles", ["run_id", "step"], unique=False)
     op.create_table(
         "toolsets",
