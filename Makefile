@@ -1,8 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+NODE_TOOLS := node_modules/.installed
+APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq
+# Installs a program from Debian, unless it is already on PATH.
+need = command -v $(1) >/dev/null || { $(APT) update && $(APT) install -y --no-install-recommends $(1) >/dev/null; }
 
-.PHONY: install run dev test test-all soak lint format bench lock
+.PHONY: install test-tools run dev test test-all soak lint format bench lock
 
 install: $(INSTALLED)
 
@@ -15,32 +19,45 @@ $(INSTALLED): pyproject.toml requirements.lock | $(BIN)/uv
 		--constraints requirements.lock --requirements pyproject.toml --all-extras --editable .
 	touch $@
 
+$(NODE_TOOLS): package.json
+	@$(call need,npm)
+	npm install --silent
+	touch $@
+
+# The tests themselves install Temporal, PostgreSQL, bubblewrap and the MCP servers.
+test-tools: install $(NODE_TOOLS)
+	@$(call need,chromium)
+	@$(call need,curl)
+	@$(call need,jq)
+
 run: install
 	$(BIN)/stanchion review examples/documents/*
 
 dev: install
 	$(BIN)/stanchion dev examples/refunds/app.py
 
-test: install
+test: test-tools
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not matrix"
 
-test-all: install
+test-all: test-tools
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 soak: install
 	$(BIN)/python -m tests.soak
 
-lint: install
+lint: install $(NODE_TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
-format: install
+format: install $(NODE_TOOLS)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+	npm run --silent format
 
-bench: install
+bench: test-tools
 	@status=0; for name in $(basename $(notdir $(wildcard bench/[!_]*.py))); do \
 		echo "== bench.$$name"; $(BIN)/python -m bench.$$name || status=1; \
 	done; exit $$status
