@@ -29,9 +29,9 @@ async def delete(runtime: Runtime, reference: DeletionRef) -> Verdict:
             obstacles.update(filter(None, [await _clear(runtime, scope_id, agent)]))
     if obstacles:
         return Verdict("wait", seconds=min(_PAUSE_SECONDS[obstacle] for obstacle in obstacles))
-    if reference.kind != deletion.CONVERSATION:
-        await runtime.write(deletion.erase_definition, reference.kind, reference.name)
-    return Verdict("done")
+    if reference.kind == deletion.CONVERSATION or await runtime.write(deletion.erase_definition, reference):
+        return Verdict("done")
+    return Verdict("wait", seconds=_PAUSE_SECONDS["running"])
 
 
 async def _clear(runtime: Runtime, scope_id: str, agent: str | None) -> str | None:

@@ -1,5 +1,7 @@
-"""Asks Temporal about open runs, a few at a time, and closes the records of those that are gone."""
+"""Asks Temporal about open work. A run whose workflow is gone is closed, and a deletion is started again."""
 
+import itertools
+import json
 import logging
 from contextlib import suppress
 from datetime import timedelta
@@ -11,10 +13,11 @@ from temporalio.service import RPCError, RPCStatusCode
 from stanchion.activities.cleanup import remove_temporary_files
 from stanchion.domain.errors import NotFound
 from stanchion.runtime import Runtime
-from stanchion.store import recovery
+from stanchion.store import deletion, recovery
 
 RECONCILE_SECONDS = 2
 _RUNS_AT_A_LOOK = 20
+_LOOKS_BETWEEN_DELETIONS = 15
 _PATIENCE = timedelta(seconds=5)
 _ALIVE = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
 
@@ -25,14 +28,28 @@ class Reconciler:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._after = ""
+        self._looks = itertools.count()
 
     async def look(self) -> None:
-        runs = await self._runtime.database.read(recovery.started_open_runs, self._after, _RUNS_AT_A_LOOK)
         try:
-            gone = [run for run in runs if await self._is_gone(run.workflow_id)]
+            await self._close_lost_runs()
+            if next(self._looks) % _LOOKS_BETWEEN_DELETIONS == 0:
+                await self._resume_lost_deletions()
         except RPCError as error:
             log.warning("Temporal cannot be asked about open runs (%s), so none is closed.", error.status.name)
-            return
+
+    async def _resume_lost_deletions(self) -> None:
+        """Temporal's count may lag. That costs only a second workflow, since every step of one can be repeated."""
+        runtime = self._runtime
+        here = f"TaskQueue = {json.dumps(runtime.settings.task_queue)} AND ExecutionStatus = 'Running'"
+        for reference in await runtime.database.read(deletion.unfinished):
+            query = f"{here} AND WorkflowId STARTS_WITH '{deletion.workflow_prefix(reference)}'"
+            if not (await runtime.temporal.count_workflows(query, rpc_timeout=_PATIENCE)).count:
+                await runtime.write(deletion.start, reference)
+
+    async def _close_lost_runs(self) -> None:
+        runs = await self._runtime.database.read(recovery.started_open_runs, self._after, _RUNS_AT_A_LOOK)
+        gone = [run for run in runs if await self._is_gone(run.workflow_id)]
         self._after = runs[-1].id if len(runs) == _RUNS_AT_A_LOOK else ""
         for run in gone:
             with suppress(NotFound):

@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from stanchion.domain.cards import Finding, Task, basis_notice
+from stanchion.domain.cards import Citation, Finding, Source, Task, basis_notice
 
 Block = tuple[Literal["title", "heading", "text", "item", "quote", "note"], str]
 
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]{}()#+\-!|~:@=$]|(?<=\d)\.(?=\s)|(?<=www)\.")
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]{}()#+\-!|~:@=$]|(?<=\d)\.(?!\S)|(?<=www)\.", re.IGNORECASE)
+# A terminal would obey these, and the last two ranges can make a quote read backwards.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKDOWN = {"title": "# {}", "heading": "## {}", "text": "{}", "item": "- {}", "quote": "> {}", "note": "*{}*"}
 _HTML = {
     "title": "<h1>{}</h1>",
@@ -44,7 +46,9 @@ def as_html(task: Task) -> str:
 
 
 def _outline(task: Task) -> Iterator[Block]:
-    return ((kind, " ".join(text.split())) for kind, text in _blocks(task) if text.strip())
+    for kind, text in _blocks(task):
+        if line := " ".join(text.split()):
+            yield kind, _CONTROLS.sub("\ufffd", line)
 
 
 def _blocks(task: Task) -> Iterator[Block]:
@@ -56,8 +60,9 @@ def _blocks(task: Task) -> Iterator[Block]:
         yield from (("text", line) for line in task.result.conclusion.splitlines())
         yield from (("item", point) for point in task.result.points)
         yield "note", _unsupported(task.result.unsupported)
-    earlier = [finding for finding in task.findings if finding not in task.standing_findings]
-    for heading, findings in (("Findings", task.standing_findings), ("Earlier findings", earlier)):
+    standing = task.standing_findings
+    earlier = [finding for finding in task.findings if finding not in standing]
+    for heading, findings in (("Findings", standing), ("Earlier findings", earlier)):
         if findings and task.basis != "unavailable":
             yield "heading", heading
             yield from (block for finding in findings for block in _finding(finding))
@@ -65,10 +70,13 @@ def _blocks(task: Task) -> Iterator[Block]:
         yield "heading", "Passages cited in the result"
         for citation in cited:
             yield "quote", citation.quote or ""
-            yield "note", ", ".join(filter(None, [citation.label, citation.file_name, citation.location]))
+            yield "note", f"{citation.label}, {_place(citation)}"
     if task.result and task.result.gaps:
         yield "heading", "Gaps"
         yield from (("item", gap) for gap in task.result.gaps)
+    if task.result and task.result.files:
+        yield "heading", "Files saved in the workspace"
+        yield from (("item", file.path) for file in task.result.files)
 
 
 def _finding(finding: Finding) -> Iterator[Block]:
@@ -78,9 +86,13 @@ def _finding(finding: Finding) -> Iterator[Block]:
     yield "note", finding.assumptions and f"Assumes: {finding.assumptions}"
     yield "note", _unsupported(finding.unsupported)
     for source in finding.sources:
-        since = "since changed" if source.availability == "changed" else ""
         yield "quote", source.quote
-        yield "note", ", ".join(filter(None, [source.file_name, source.location, since]))
+        yield "note", _place(source)
+
+
+def _place(quote: Source | Citation) -> str:
+    since = "since changed" if quote.availability == "changed" else ""
+    return ", ".join(filter(None, [quote.file_name, quote.location, since]))
 
 
 def _unsupported(marks: list[str]) -> str:

@@ -8,6 +8,9 @@ from stanchion.domain.failure import Failure
 
 HIDDEN = "Hidden, because it rests on a file that was deleted or that you cannot read."
 
+# The fields of an event's record that only the host writes. Listing what is safe keeps a new field from leaking.
+_PLAIN_FIELDS = frozenset({"id", "code", "kind", "status", "turn", "position", "step", "slot", "by"})
+
 AnyView = TypeVar("AnyView", bound=views.View)
 Quote = TypeVar("Quote", Source, Citation)
 
@@ -40,6 +43,26 @@ def hidden_task(task: Task) -> Task:
     return task.model_copy(update=blanks | dict.fromkeys(("focus", "remaining", "next_step"), ""))
 
 
+def hidden_record(noun: str, record: dict[str, Any]) -> dict[str, Any]:
+    """For the events whose record is not a whole view."""
+    plain = {name: value for name, value in record.items() if name in _PLAIN_FIELDS or name.endswith("_id")}
+    match noun:
+        case "notice":
+            return plain | {"message": HIDDEN}
+        case "operation":
+            return plain | {"name": _call_name(record["kind"], record["name"])}
+        case "role":
+            return plain | {"name": record["name"]}
+        case "workspace":
+            return plain | {"name": record["name"], "files": []}
+    return plain
+
+
+def _call_name(kind: str, name: str) -> str:
+    # A model can call a tool that does not exist, by any name that it likes.
+    return "hidden" if kind == "tool" else name
+
+
 def without_text(view: AnyView) -> AnyView:
     blanks = _blanks(view)
     if hasattr(view, "error"):
@@ -59,16 +82,22 @@ def _blanks(view: views.View) -> dict[str, Any]:
             return {"body": {"content": HIDDEN}}
         case views.OperationView():
             return {
-                **dict.fromkeys(("raw_arguments", "arguments", "raw", "effective")),
+                **dict.fromkeys(("call_id", "raw_arguments", "arguments", "raw", "effective")),
+                "name": _call_name(view.kind, view.name),
                 "hooks": [hook.model_copy(update={"reason": None, "patch": None}) for hook in view.hooks],
                 "attempts": [
                     each.model_copy(update={"error": _error(each.error), "fragment": None}) for each in view.attempts
                 ],
             }
+        case views.OperationSummary():
+            return {"name": _call_name(view.kind, view.name)}
+        case views.BatchView():
+            return {"operations": [without_text(each) for each in view.operations]}
         case views.ApprovalView():
             return {"action": views.Action(tool=view.action.tool, arguments={}), "reason": None}
         case views.EffectView():
-            return {"arguments": {}, "receipt": None, "lookup_problem": None}
+            resolution = view.resolution and view.resolution.model_copy(update={"note": HIDDEN})
+            return {"arguments": {}, "receipt": None, "lookup_problem": None, "resolution": resolution}
         case views.QuestionView():
             return {"question": HIDDEN, "options": [], "answer": None}
     return {}

@@ -1,14 +1,14 @@
 """Deleting conversations, agents and flows. Every step can be repeated, so a deletion resumes after any failure."""
 
-from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import ColumnElement, Select, delete, select, update
 
 from stanchion.domain import steps
 from stanchion.domain.access import Principal
 from stanchion.domain.effects import UNSETTLED
 from stanchion.domain.failure import Failure
+from stanchion.domain.schemas import digest
 from stanchion.domain.steps import DeletionRef
 from stanchion.domain.views import OPEN_STATUSES
 from stanchion.store import access, cards, definitions, endings, outbox, streams
@@ -24,6 +24,7 @@ from stanchion.store.tables import (
     IdempotencyRow,
     MessageRow,
     OperationRow,
+    OutboxRow,
     QuestionRow,
     ReleaseRow,
     RoleRow,
@@ -40,21 +41,39 @@ Obstacle = Literal["running", "unresolved_effect"]
 _DELETED = Failure(code="stopped", message="It was stopped because its agent or conversation is being deleted.")
 
 
-def _start(db: Tx, kind: str, name: str) -> None:
-    # Each request starts its own, so asking again resumes a deletion whose workflow was lost.
-    outbox.start_workflow(db, steps.DELETION, new_id("del"), DeletionRef(kind, name), f"delete {kind} {name}")
+def workflow_prefix(reference: DeletionRef) -> str:
+    """What the ids of a deletion's workflows start with. It has several if one was lost, or it was asked for again."""
+    return f"del_{digest([reference.kind, reference.name])[-16:]}"
+
+
+def start(db: Tx, reference: DeletionRef) -> None:
+    summary = f"delete {reference.kind} {reference.name}"
+    outbox.start_workflow(db, steps.DELETION, new_id(workflow_prefix(reference)), reference, summary)
+
+
+def unfinished(db: Tx) -> list[DeletionRef]:
+    """Those that should have a workflow by now. An agent's deletion covers its conversations'."""
+    if db.scalar(select(OutboxRow.id).filter_by(workflow_type=steps.DELETION).limit(1)):
+        return []
+    named = select(DefinitionRow.kind, DefinitionRow.name).filter_by(deleting=True)
+    agents = select(DefinitionRow.name).filter_by(kind=AGENT, deleting=True)
+    conversations = select(ConversationRow.id).filter_by(deleting=True).where(ConversationRow.agent.not_in(agents))
+    return [
+        *(DeletionRef(kind, name) for kind, name in db.execute(named)),
+        *(DeletionRef(CONVERSATION, conversation_id) for conversation_id in db.scalars(conversations)),
+    ]
 
 
 def ask_to_delete_conversation(db: Tx, principal: Principal, conversation_id: str) -> None:
     access.own_conversation(db, principal, conversation_id)
     wind_down(db, conversation_id, None)
-    _start(db, CONVERSATION, conversation_id)
+    start(db, DeletionRef(CONVERSATION, conversation_id))
 
 
 def ask_to_delete_definition(db: Tx, kind: str, name: str) -> None:
     if not definitions.find(db, kind, name, lock=True).deleting:
         definitions.editable(db, kind, name).deleting = True
-    _start(db, kind, name)
+    start(db, DeletionRef(kind, name))
 
 
 def exists(db: Tx, reference: DeletionRef) -> bool:
@@ -79,9 +98,10 @@ def scopes_to_clear(db: Tx, reference: DeletionRef) -> list[tuple[str, str | Non
     return [(scope_id, None if scope_id in own else reference.name) for scope_id in {*own, *db.scalars(visited)}]
 
 
-def _roles(db: Tx, scope_id: str, agent: str | None) -> Sequence[RoleRow]:
-    roles = select(RoleRow).join(RunRow, RunRow.id == RoleRow.run_id).where(RunRow.scope_id == scope_id)
-    return db.scalars(roles if agent is None else roles.where(_is_agents_role(agent))).all()
+def _roles(column: Any, scope_id: str, agent: str | None) -> Select[Any]:
+    """A query and not a list, since a flow can have more visits than a statement can have parameters."""
+    roles = select(column).where(RoleRow.run_id.in_(select(RunRow.id).filter_by(scope_id=scope_id).correlate(None)))
+    return (roles if agent is None else roles.where(_is_agents_role(agent))).correlate(None)
 
 
 def wind_down(db: Tx, scope_id: str, agent: str | None) -> Obstacle | None:
@@ -89,7 +109,7 @@ def wind_down(db: Tx, scope_id: str, agent: str | None) -> Obstacle | None:
     streams.lock(db, scope_id)
     if agent is None and (conversation := db.get(ConversationRow, scope_id)):
         conversation.deleting = True
-    concerned = RunRow.scope_id == scope_id, RunRow.id.in_({role.run_id for role in _roles(db, scope_id, agent)})
+    concerned = RunRow.scope_id == scope_id, RunRow.id.in_(_roles(RoleRow.run_id, scope_id, agent))
     active = select(RunRow).where(*concerned, RunRow.status.in_(OPEN_STATUSES)).order_by(RunRow.number.desc())
     for run in db.scalars(active).all():
         endings.request_stop(db, run, _DELETED, "deletion")
@@ -101,7 +121,7 @@ def wind_down(db: Tx, scope_id: str, agent: str | None) -> Obstacle | None:
 
 def own_workspaces(db: Tx, scope_id: str, agent: str) -> set[str]:
     """Those of the agent's visits to a flow. A conversation's is shared, and stays."""
-    return {role.workspace for role in _roles(db, scope_id, agent) if role.workspace == role.id}
+    return set(db.scalars(_roles(RoleRow.id, scope_id, agent).where(RoleRow.workspace == RoleRow.id)))
 
 
 def erase(db: Tx, scope_id: str, agent: str | None) -> None:
@@ -111,13 +131,26 @@ def erase(db: Tx, scope_id: str, agent: str | None) -> None:
             cards.withdraw_from_project(db, card)
         db.execute(delete(StreamRow).filter_by(id=scope_id))
         return
-    db.execute(delete(IdempotencyRow).filter_by(scope_id=scope_id))
-    roles = _roles(db, scope_id, agent)
-    for run in [db.get_one(RunRow, run_id) for run_id in {role.run_id for role in roles}]:
+    roles = _roles(RoleRow.id, scope_id, agent)
+    operations = select(OperationRow.id).where(
+        OperationRow.run_id.in_(_roles(RoleRow.run_id, scope_id, agent)), OperationRow.role_id.in_(roles)
+    )
+    for noun, table in (("approval", ApprovalRow), ("effect", EffectRow), ("question", QuestionRow)):
+        records = select(table.id).where(table.operation_id.in_(operations))
+        _blank_events(db, scope_id, EventRow.data[noun]["id"].as_string().in_(records))
+        _forget_answers(db, scope_id, records)
+        db.execute(delete(table).where(table.operation_id.in_(operations)))
+    for run in db.scalars(select(RunRow).where(RunRow.id.in_(_roles(RoleRow.run_id, scope_id, agent)))).all():
         if run.kind == "flow":
-            _erase_visits(db, run, [role.id for role in roles])
+            _erase_visits(db, run, roles, operations)
         else:
             _erase_task(db, run)
+
+
+def _forget_answers(db: Tx, scope_id: str, record_ids: Select[Any] | list[str]) -> None:
+    """Only those that hold these records. Without its key, a repeat of any other request would act twice."""
+    holds_one = IdempotencyRow.answer["id"].as_string().in_(record_ids)
+    db.execute(delete(IdempotencyRow).where(IdempotencyRow.scope_id == scope_id, holds_one))
 
 
 def _erase_task(db: Tx, run: RunRow) -> None:
@@ -128,21 +161,17 @@ def _erase_task(db: Tx, run: RunRow) -> None:
     streams.emit(db, run.scope_id, "card.removed", {"id": card.id, "removed": True}, None)
     cards.withdraw_from_project(db, card)
     db.execute(delete(MessageRow).filter_by(card_id=card.id, kind="report", conversation_id=run.scope_id))
+    _forget_answers(db, run.scope_id, [card.id])
     db.delete(card)
     db.delete(run)
 
 
-def _erase_visits(db: Tx, run: RunRow, role_ids: list[str]) -> None:
-    operations = select(OperationRow.id).where(OperationRow.run_id == run.id, OperationRow.role_id.in_(role_ids))
-    for noun, table in (("approval", ApprovalRow), ("effect", EffectRow), ("question", QuestionRow)):
-        records = select(table.id).where(table.operation_id.in_(operations))
-        _blank_events(db, run.scope_id, EventRow.data[noun]["id"].as_string().in_(records))
-        db.execute(delete(table).where(table.operation_id.in_(operations)))
-    db.execute(delete(OperationRow).where(OperationRow.id.in_(operations)))
-    db.execute(
-        delete(WorkspaceFileRow).filter_by(scope_id=run.scope_id).where(WorkspaceFileRow.workspace.in_(role_ids))
-    )
-    db.execute(delete(RoleRow).where(RoleRow.id.in_(role_ids)))
+def _erase_visits(db: Tx, run: RunRow, roles: Select[Any], operations: Select[Any]) -> None:
+    for noun, field in (("role", "id"), ("operation", "role_id"), ("context", "role_id"), ("workspace", "name")):
+        _blank_events(db, run.scope_id, EventRow.data[noun][field].as_string().in_(roles))
+    db.execute(delete(OperationRow).where(OperationRow.id.in_(operations.correlate(None))))
+    db.execute(delete(WorkspaceFileRow).filter_by(scope_id=run.scope_id).where(WorkspaceFileRow.workspace.in_(roles)))
+    db.execute(delete(RoleRow).where(RoleRow.id.in_(roles)))
 
 
 def _blank_events(db: Tx, scope_id: str, which: ColumnElement[bool]) -> None:
@@ -151,7 +180,14 @@ def _blank_events(db: Tx, scope_id: str, which: ColumnElement[bool]) -> None:
     db.execute(blank.execution_options(synchronize_session=False))
 
 
-def erase_definition(db: Tx, kind: str, name: str) -> None:
-    if db.scalar(delete(DefinitionRow).filter_by(kind=kind, name=name, deleting=True).returning(DefinitionRow.name)):
-        db.execute(delete(ReleaseRow).filter_by(kind=kind, name=name))
-        db.execute(delete(IdempotencyRow).where(IdempotencyRow.answer["name"].as_string() == name))
+def erase_definition(db: Tx, reference: DeletionRef) -> bool:
+    """Return False if it has a record again: a flow's step may have begun just as the deletion did."""
+    if scopes_to_clear(db, reference):
+        return False
+    named = {"kind": reference.kind, "name": reference.name}
+    if db.scalar(delete(DefinitionRow).filter_by(**named, deleting=True).returning(DefinitionRow.name)):
+        db.execute(delete(ReleaseRow).filter_by(**named))
+        answer = IdempotencyRow.answer
+        is_its_draft = answer["name"].as_string() == reference.name, answer["status"].as_string() == "draft"
+        db.execute(delete(IdempotencyRow).where(*is_its_draft))
+    return True

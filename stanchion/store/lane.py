@@ -11,8 +11,9 @@ _LOOK_AGAIN_SECONDS = 3600
 
 def take_slot(db: Tx, role: RoleRef) -> Verdict:
     streams.lock(db, role.scope_id)
-    run = db.get_one(RunRow, db.get_one(RoleRow, role.role_id).run_id)
-    if not run.is_open:
+    root = db.get(RoleRow, role.role_id)
+    # The role is gone if its agent was deleted while the task waited.
+    if root is None or not (run := db.get_one(RunRow, root.run_id)).is_open:
         return Verdict("ended")
     if run.status == "queued":
         if run not in runs.open_runs(db, run.scope_id, "task", SLOTS):

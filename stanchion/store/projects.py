@@ -21,6 +21,6 @@ def dereferenced(db: Tx, event: Event) -> Event:
     reference = event.data["card"]
     conversation = db.get(ConversationRow, reference["conversation_id"])
     original = db.get(EventRow, (conversation.id, reference["seq"])) if conversation and conversation.shared else None
-    if original is not None:
+    if original is not None and original.data:
         return event.model_copy(update={"type": original.type, "run_id": original.run_id, "data": original.data})
     return event.model_copy(update={"type": "card.removed", "data": {"card": {"id": reference["id"], "removed": True}}})

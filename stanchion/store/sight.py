@@ -7,13 +7,15 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
+from sqlalchemy import select
 
 from stanchion.domain import views
 from stanchion.domain.access import Principal
 from stanchion.domain.cards import Availability, Citation, Source, card_body
-from stanchion.domain.hiding import HIDDEN, hidden_task, without_text
-from stanchion.store import files
-from stanchion.store.tables import CardRow, FileRow, RunRow
+from stanchion.domain.hiding import hidden_record, hidden_task, without_text
+from stanchion.domain.workspaces import MAIN
+from stanchion.store import files, sources
+from stanchion.store.tables import ApprovalRow, CardRow, EffectRow, FileRow, RoleRow, RunRow, WorkspaceFileRow
 from stanchion.store.transaction import Tx
 
 Shown = TypeVar("Shown")
@@ -27,24 +29,37 @@ _EVENT_RECORDS: dict[str, type[BaseModel]] = {
     "effect": views.EffectView,
     "question": views.QuestionView,
 }
-# Events of any other kind hold only ids and states.
-_WORDED_EVENTS = ("notice", "workspace")
+
+
+def hidden_paths(db: Tx, reader: Principal, scope_id: str) -> set[str]:
+    """The workspace files that a hidden run was the last to save."""
+    sight = Sight(db, reader)
+    saves = select(WorkspaceFileRow.path, WorkspaceFileRow.run_id).filter_by(scope_id=scope_id, workspace=MAIN)
+    return {path for path, run_id in db.execute(saves).all() if sight.hides(run_id)}
 
 
 class Sight:
     def __init__(self, db: Tx, reader: Principal) -> None:
         self._db, self._reader = db, reader
         self._present_hash = cache(self._look_up_hash)
-        self._hides = cache(self._look_up_hiding)
+        self._run_of = cache(self._look_up_run)
+        self.hides = cache(self._look_up_hiding)
 
     def _look_up_hash(self, file_id: str) -> str | None:
         file = self._db.get(FileRow, file_id)
         readable = file is not None and files.may_read(self._reader, file)
         return files.current_version(self._db, file).content_hash if file and readable else None
 
+    def _look_up_run(self, table: type[CardRow | RoleRow], row_id: str) -> str | None:
+        return self._db.scalar(select(table.run_id).where(table.id == row_id))
+
     def _look_up_hiding(self, run_id: str | None) -> bool:
-        run = self._db.get(RunRow, run_id) if run_id else None
-        return run is not None and not all(map(self._present_hash, run.basis))
+        basis = self._db.scalar(select(RunRow.basis).filter_by(id=run_id)) if run_id else None
+        return not all(map(self._present_hash, basis or ()))
+
+    def _hides_card(self, card_id: str) -> bool:
+        run_id = self._run_of(CardRow, card_id)
+        return run_id is None or self.hides(run_id)
 
     def shown(self, value: Shown) -> Shown:
         return cast(Shown, self._shown(value))
@@ -62,30 +77,46 @@ class Sight:
             case views.Card():
                 return self._card(value)
             case views.RunView():
-                run = value.model_copy(update={"citations": [self._quote(each) for each in value.citations]})
-                return without_text(run) if self._hides(run.id) else run
-            case views.ApprovalView() | views.EffectView() if self._must_judge(value):
-                return value
-            case views.View() if self._hides(getattr(value, "run_id", None)):
-                return without_text(value)
-        return value
+                value = value.model_copy(update={"citations": [self._quote(each) for each in value.citations]})
+        return without_text(value) if self._is_hidden(value) else value
+
+    def _is_hidden(self, value: Any) -> bool:
+        match value:
+            case views.RunView():
+                return self.hides(value.id)
+            case views.BatchView():
+                return self.hides(self._run_of(RoleRow, value.role_id))
+            # The report of a task that never had a slot names no run.
+            case views.MessageView(kind="report", card_id=str(card_id)):
+                return self._hides_card(card_id)
+            case views.ApprovalView() | views.EffectView():
+                return self._hides_action(value)
+        return isinstance(value, views.View) and self.hides(getattr(value, "run_id", None))
+
+    def _hides_action(self, record: views.ApprovalView | views.EffectView) -> bool:
+        """Whoever decides on an action sees all of it. Afterwards they see as much of it as its requester does."""
+        if not self.hides(record.run_id) or self._must_judge(record):
+            return False
+        run = self._db.get_one(RunRow, record.run_id)
+        return run.owner == self._reader.name or bool(sources.unreadable_files(self._db, run.principal, run.basis))
 
     def _must_judge(self, record: views.ApprovalView | views.EffectView) -> bool:
-        """Whoever decides on an action sees all of it, though never its sources."""
+        # By the row, since an old event or a replayed answer says "pending" for ever.
         is_own = record.requester == self._reader.name
-        return not is_own or (
-            isinstance(record, views.ApprovalView) and record.allow_self and record.status == "pending"
-        )
+        if isinstance(record, views.EffectView):
+            return not is_own and self._db.get_one(EffectRow, record.id).status == "reconciling"
+        approval = self._db.get_one(ApprovalRow, record.id)
+        may_decide = approval.role in self._reader.roles and (approval.allow_self or not is_own)
+        return may_decide and approval.status == "pending" and self._db.now < approval.expires_at
 
     def _event(self, event: views.Event) -> views.Event:
         noun = event.type.partition(".")[0]
-        if (record := event.data.get(noun)) is None:
+        if (record := event.data.get(noun)) is None or record.get("removed"):
             return event
-        if noun in _EVENT_RECORDS and not record.get("removed"):
+        if noun in _EVENT_RECORDS:
             record = self._shown(_EVENT_RECORDS[noun].model_validate(record)).model_dump(mode="json")
-        elif noun in _WORDED_EVENTS and self._hides(event.run_id):
-            record = {name: value for name, value in record.items() if name == "code" or name.endswith("_id")}
-            record["message"] = HIDDEN
+        elif self.hides(event.run_id):
+            record = hidden_record(noun, record)
         return event.model_copy(update={"data": {noun: record}})
 
     def _availability(self, file_id: str, content_hash: str | None) -> Availability:
@@ -98,7 +129,7 @@ class Sight:
         return quote.model_copy(update={"availability": self._availability(quote.file_id, quote.content_hash)})
 
     def _card(self, card: views.Card) -> views.Card:
-        task, row = card.task, self._db.get(CardRow, card.id)
+        task = card.task
         findings = [
             finding.model_copy(update={"sources": [self._quote(source) for source in finding.sources]})
             for finding in task.findings
@@ -110,6 +141,6 @@ class Sight:
         task = task.model_copy(
             update={"findings": findings, "result": result, "basis": "changed" if is_changed else "current"}
         )
-        if row is None or self._hides(row.run_id):
+        if self._hides_card(card.id):
             task = hidden_task(task)
         return card.model_copy(update={"task": task, "body": card_body(task)})
