@@ -40,7 +40,7 @@ class Writes:
         # If this worker stalled since the dispatch, a person may have found nothing sent, and had it done anew.
         if not await through_outages(lambda: self._runtime.database.read(write.is_still_dispatching, job.operation_id)):
             return ToolAnswer(failure=HELD_BACK)
-        call = asyncio.ensure_future(self._app_jobs.run_tool(replace(job, timeout=job.timeout + _LATE_SECONDS)))
+        call = asyncio.ensure_future(self._app_jobs.run_tool(replace(job, late_seconds=_LATE_SECONDS)))
         await asyncio.wait([call], timeout=job.timeout)
         if call.done():
             return call.result()

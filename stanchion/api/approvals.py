@@ -33,6 +33,10 @@ async def get_approval(approval_id: str, caller: Caller) -> ApprovalView:
 @router.post("/approvals/{approval_id}/decision", response_model=ApprovalView)
 async def decide_approval(approval_id: str, decision: ApprovalDecision, command: Command) -> Any:
     """Approve or reject the action whose hash was shown. A repeat grants nothing more."""
+    # Committed first, since a refused decision would roll back the finding that the approval has lapsed.
+    await command.runtime.write(
+        lambda db: approvals.review(db, approvals.visible(db, command.principal, approval_id).id)
+    )
     return await command.run(lambda db, principal: approvals.decide(db, principal, approval_id, decision))
 
 

@@ -1,17 +1,21 @@
 """Runs, straight from the database. Whoever can open it can make any token, so none is asked for."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
+
+from sqlalchemy import select
 
 from stanchion.cli.run_source import RunRecord
 from stanchion.domain.access import ADMIN, Principal
 from stanchion.domain.errors import NotFound, Unauthenticated
+from stanchion.domain.scoring import Evidence
 from stanchion.domain.text import shorten
-from stanchion.domain.views import Page, Stop
-from stanchion.store import audit, tokens
+from stanchion.domain.views import ApprovalView, EffectView, Page, Stop
+from stanchion.store import audit, streams, tokens
 from stanchion.store.database import Database
 from stanchion.store.pages import Paging
-from stanchion.store.tables import RunRow
+from stanchion.store.tables import ApprovalRow, EffectRow, RunRow
 from stanchion.store.transaction import Tx
 
 _OPERATOR = Principal("operator", [ADMIN], [])
@@ -27,6 +31,9 @@ class StoredRuns:
     async def record(self, run_id: str) -> RunRecord:
         return await self._database.read(self._record, run_id)
 
+    async def evidence(self, run_id: str) -> Evidence:
+        return await self._database.read(self._evidence, run_id)
+
     async def stop(self, run_id: str) -> Stop:
         return await self._database.write(self._stop, run_id)
 
@@ -41,6 +48,14 @@ class StoredRuns:
 
         run = audit.get_run(db, reader, run_id)
         return RunRecord(run=run, roles=every(audit.list_roles), operations=every(audit.list_operations))
+
+    def _evidence(self, db: Tx, run_id: str) -> Evidence:
+        return Evidence(
+            **dict(self._record(db, run_id)),
+            approvals=list(map(ApprovalView.model_validate, db.scalars(select(ApprovalRow).filter_by(run_id=run_id)))),
+            effects=list(map(EffectView.model_validate, db.scalars(select(EffectRow).filter_by(run_id=run_id)))),
+            events=streams.events_after(db, _find(db, run_id).scope_id, 0, sys.maxsize, run_id),
+        )
 
     def _stop(self, db: Tx, run_id: str) -> Stop:
         return audit.stop_run(db, self._bearer(db) or _OPERATOR, _find(db, run_id).id)

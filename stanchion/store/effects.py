@@ -142,6 +142,7 @@ def list_effects(
 
 def ask_for_lookup(db: Tx, principal: Principal, effect_id: str) -> EffectView:
     effect = find(db, effect_id, _visible_to(principal))
+    streams.lock(db, effect.scope_id)
     if effect.awaits_receipt:
         if not effect.has_lookup:
             raise Conflict("no_lookup", f"The tool {effect.tool} has no lookup. Check by hand, and send a resolution.")

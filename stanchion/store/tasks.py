@@ -1,7 +1,7 @@
 """Starting a background task, unless the same input already has one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
@@ -26,8 +26,9 @@ class Assignment:
     files: Sequence[FileVersionRow] = ()
     # Why each file that was meant to be part of it is missing.
     gaps: Sequence[str] = ()
-    # The files that the goal derives from, when a model wrote it.
+    # The files and the memory that the goal derives from, when a model wrote it.
     basis: Sequence[str] = ()
+    memory_read: Mapping[str, int] = field(default_factory=dict)
     seconds: float | None = None
     message_id: str | None = None
     parent_run_id: str | None = None
@@ -48,6 +49,7 @@ def start_task(
     run = runs.start_run(db, conversation, principal, "task", assignment.agent, goal)
     run.sources = sources.attach(db, conversation.id, assignment.files)
     sources.add_to_basis(run, [*assignment.basis, *(file.file_id for file in assignment.files)])
+    run.memory_read = dict(assignment.memory_read)
     if assignment.agent == REVIEWER:
         run.limits = reviewer_limits(sum(file.tokens for file in assignment.files), window)
     if assignment.seconds:

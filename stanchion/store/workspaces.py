@@ -10,6 +10,7 @@ from stanchion.store import cards, streams
 from stanchion.store.tables import CardRow, EventRow, OperationRow, RoleRow, RunRow, WorkspaceFileRow
 from stanchion.store.transaction import Tx
 
+_MOST_NAMED_PATHS = 1000
 _CHANGED = "workspace.changed"
 
 
@@ -17,7 +18,7 @@ def record_changes(
     db: Tx, run: RunRow, role: RoleRow, operation: OperationRow, files: Mapping[str, str | None]
 ) -> None:
     """A path's version goes up when its content differs, so a repeated save counts once."""
-    rows, changes = _rows(db, run.scope_id, role.workspace), []
+    rows, changes = _rows(db, run.scope_id, role.workspace, list(files)), []
     for path, content_hash in files.items():
         if (row := rows.get(path)) is None:
             row = rows[path] = WorkspaceFileRow(
@@ -30,8 +31,8 @@ def record_changes(
         changes.append({"path": path, "version": row.version, "content_hash": content_hash})
     record = {"name": role.workspace, "operation_id": operation.id, "files": changes}
     streams.emit(db, run.scope_id, _CHANGED, record, run.id)
-    if role.workspace == MAIN:
-        _update_cards(db, run.scope_id, rows)
+    if run.kind != "flow":
+        _update_cards(db, run.scope_id, _rows(db, run.scope_id, MAIN))
 
 
 def saved_by(db: Tx, run: RunRow) -> list[SavedFile]:
@@ -59,6 +60,9 @@ def _as_they_stand(files: Iterable[SavedFile], rows: Mapping[str, WorkspaceFileR
     return [file.model_copy(update={"availability": availability(file)}) for file in files]
 
 
-def _rows(db: Tx, scope_id: str, workspace: str) -> dict[str, WorkspaceFileRow]:
-    rows = db.scalars(select(WorkspaceFileRow).filter_by(scope_id=scope_id, workspace=workspace))
-    return {row.path: row for row in rows}
+def _rows(db: Tx, scope_id: str, workspace: str, paths: list[str] | None = None) -> dict[str, WorkspaceFileRow]:
+    query = select(WorkspaceFileRow).filter_by(scope_id=scope_id, workspace=workspace)
+    # A statement takes only so many values, and a script may have saved more files than that.
+    if paths is not None and len(paths) <= _MOST_NAMED_PATHS:
+        query = query.where(WorkspaceFileRow.path.in_(paths))
+    return {row.path: row for row in db.scalars(query)}

@@ -28,7 +28,14 @@ def _update_plan(call: Kind, arguments: dict[str, Any]) -> dict[str, Any]:
 def _start_background_task(call: Kind, arguments: dict[str, Any]) -> dict[str, Any] | Failure:
     db, run = call.db, call.run
     files = [each.file for each in sources.material_of(db, run).values()]
-    assignment = Assignment(agent=run.agent, goal=arguments["goal"], files=files, basis=run.basis, parent_run_id=run.id)
+    assignment = Assignment(
+        agent=run.agent,
+        goal=arguments["goal"],
+        files=files,
+        basis=run.basis,
+        memory_read=run.memory_read,
+        parent_run_id=run.id,
+    )
     try:
         card = start_task(db, call.host, db.get_one(ConversationRow, run.scope_id), run.principal, assignment)
     except StanchionError as refusal:

@@ -116,3 +116,23 @@ def test_a_runs_own_edits_do_not_count(refunds, ledger):
 
     assert (outcome(case.ended()), ledger.orders) == (("succeeded", "done"), ["A", "B"])
     assert (case.told()[1], case.told()[-1]["error"]["code"]) == ({"key": "limit", "version": 2}, "not_found")
+
+
+def test_a_task_is_held_by_the_memory_that_its_run_had_read(refunds, ledger):
+    edited = threading.Event()
+
+    def script(request):
+        if request.user_texts[0] == "Refund it":
+            return refund().held_until(edited)
+        return [RECALL, call("start_background_task", {"goal": "Refund it"}), "started"][len(request.tool_results)]
+
+    stack = refunds(script, approval=None, tools=["refund", "recall", "start_background_task"])
+    client = stack.client()
+    client.put_memory("user", "limit", 50)
+    conversation = Case(stack).ended()["conversation_id"]
+
+    client.delete_memory("user", "limit")
+    edited.set()
+
+    error = wait_until(lambda: client.list_cards(conversation)["cards"][0]["task"]["error"])
+    assert (error["code"], ledger.requests) == ("memory_changed_or_expired", [])

@@ -2,7 +2,7 @@
 
 from stanchion.domain.effects import HELD_BACK, News
 from stanchion.domain.steps import Verdict
-from stanchion.store import definitions, effects
+from stanchion.store import definitions, effects, toolsets
 from stanchion.store.operations import records
 from stanchion.store.operations.tool import ToolCall, tool_job
 from stanchion.store.operations.work import Job, Outcome, RunTool, ToolAnswer
@@ -69,4 +69,5 @@ def lookup_job(db: Tx, effect_id: str, on_request: bool) -> RunTool | None:
     operation = db.get_one(OperationRow, effect.operation_id)
     role = db.get_one(RoleRow, operation.role_id)
     release = definitions.load_release(db, role.release_id)
-    return tool_job(db, release, db.get_one(RunRow, effect.run_id), operation, release.tools[effect.tool], 0)
+    run = db.get_one(RunRow, effect.run_id)
+    return tool_job(db, release, run, operation, toolsets.role_tools(db, run, role)[effect.tool], 0)
