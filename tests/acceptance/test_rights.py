@@ -1,0 +1,194 @@
+"""Every route, asked by every kind of person about real records."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
+
+import httpx2
+import pytest
+
+from stanchion import Agent, App, Approval
+from stanchion.store import sign_in
+from stanchion.store.database import Database
+from stanchion.testing import call
+from tests.support.desk import PLAN, open_desk, revoke, signed_in
+from tests.support.rights import PEOPLE, RIGHTS, described_routes
+from tests.support.waiting import wait_until
+
+SKILL = b"---\nname: spare\ndescription: A spare skill.\n---\nDo nothing.\n"
+SAVE = {"tool": "write_file", "input": {"path": "'note.txt'", "content": "'hello'"}}
+FLOW = {"name": "spare", "start": "save", "nodes": {"save": SAVE}}
+SCHEDULE = {"every_seconds": 3600, "agent": "front", "text": "Hello.", "paused": True}
+AG_UI = {"threadId": "t", "runId": "r", "messages": [{"role": "user", "content": "Hello."}]}
+ACCOUNTS = {
+    "outsider": ("otto", {"roles": ["reviewer"], "projects": ["elsewhere"]}),
+    "admin": ("root", {"roles": ["admin"]}),
+    "member": ("max", {}),
+    "reviewer": ("rita", {"roles": ["reviewer"]}),
+    "owner": ("ana", {}),
+}
+
+
+def clerk_app():
+    app = App()
+
+    @app.tool(effect="write", approval=Approval(), lookup=lambda _ctx: None)
+    def pay():
+        """Pay, and lose the answer."""
+        raise ConnectionError
+
+    app.add(Agent(name="clerk", tools=["pay", "ask_user", "write_file"]))
+    return app
+
+
+@pytest.fixture(scope="module")
+def desk(temporal_address):
+    with open_desk(temporal_address, clerk_app()) as desk:
+        yield desk
+
+
+@pytest.fixture(scope="module")
+def people(desk):
+    with ExitStack() as clients:
+        people = {person: signed_in(desk.stack, name, **rights) for person, (name, rights) in ACCOUNTS.items()}
+        people["nobody"] = httpx2.Client(base_url=f"{desk.stack.url}/v1", timeout=30, trust_env=False)
+        yield {person: clients.enter_context(http) for person, http in people.items()}
+
+
+def new_code(stack, name, age=timedelta()):
+    database = Database(stack.settings.resolved_database_url, lambda: datetime.now(UTC) - age)
+    with closing(database), database.transaction() as db:
+        return sign_in.create_code(db, name)
+
+
+def make_records(desk):
+    """The value of each path parameter, and the hash of the approval."""
+    ana, rita = desk.client, desk.stack.client("rita", roles=["reviewer"])
+    root = desk.stack.client("root", roles=["admin"])
+    root.create_agent({"name": "spare"})
+    root.create_flow(FLOW)
+    root.release_flow("spare")
+    root.put_skill("spare", ("SKILL.md", SKILL))
+    ana.put_memory("project:default", "colour", "blue")
+    conversation = ana.create_conversation("front", shared=True)["id"]
+
+    def start(reply):
+        return desk.start(reply, "Done.", agent="clerk", conversation=conversation)
+
+    def first(listing, **options):
+        return wait_until(lambda: listing(**options)["items"])[0]
+
+    card = desk.reported(start(call("write_file", {"path": "note.txt", "content": "hello"})))
+    start(call("pay"))
+    paid = first(rita.list_approvals, status="pending")
+    rita.decide_approval(paid["id"], "approve", paid["binding_hash"])
+    effect = first(rita.list_all_effects, status="reconciling")
+    start(call("pay"))
+    approval = first(rita.list_approvals, status="pending")
+    start(call("ask_user", {"question": "Which?"}))
+    flow_run = ana.get_run(ana.start_flow("spare")["run_id"], wait=60)
+    return {
+        "name": "spare",
+        "project": "default",
+        "scope": "project:default",
+        "key": "colour",
+        "path": "note.txt",
+        "file_id": desk.file(),
+        "conversation_id": conversation,
+        "card_id": card["id"],
+        "run_id": flow_run["id"],
+        "role_id": first(ana.list_roles, run_id=flow_run["id"])["id"],
+        "approval_id": approval["id"],
+        "effect_id": effect["id"],
+        "question_id": first(ana.list_questions)["id"],
+    }, approval["binding_hash"]
+
+
+def content_for(route, desk, binding_hash):
+    """A valid request, so that only the caller's rights can refuse it."""
+    if route == ("POST", "/sign-in"):
+        return {"headers": {"Sign-In-Code": new_code(desk.stack, "ana")}}
+    uploads = {"/files": ("a.md", PLAN), "/files/{file_id}": ("a.md", PLAN), "/skills/{name}": ("SKILL.md", SKILL)}
+    bodies = {
+        "/agents": {"name": "another"},
+        "/flows": FLOW | {"name": "another"},
+        "/flows/{name}": FLOW,
+        "/flows/{name}/runs": {"project": "default"},
+        "/schedules/{name}": SCHEDULE,
+        "/files/{file_id}": {"project": None},
+        "/conversations/{conversation_id}/ag-ui": AG_UI,
+        "/conversations": {"agent": "front", "project": "default"},
+        "/conversations/{conversation_id}/messages": {"text": "Hello."},
+        "/conversations/{conversation_id}/tasks": {"goal": "Look."},
+        "/approvals/{approval_id}/decision": {"decision": "reject", "binding_hash": binding_hash},
+        "/questions/{question_id}/answer": {"answer": "That one."},
+        "/effects/{effect_id}/resolution": {"outcome": "happened", "note": "Seen."},
+        "/memory/{scope}/{key}": {"value": "red"},
+    }
+    method, path = route
+    if method in ("POST", "PUT") and path in uploads:
+        return {"files": {"file": uploads[path]}}
+    return {} if method in ("GET", "DELETE") else {"json": bodies.get(path, {})}
+
+
+def status_of(http, method, url, **content):
+    with http.stream(method, url, **content) as response:
+        return "ok" if response.is_success else response.status_code
+
+
+def test_every_route_has_a_rule_and_every_rule_a_route(people):
+    assert set(described_routes(people["nobody"])) == set(RIGHTS)
+
+
+def test_every_route_answers_each_person_as_its_rule_says(desk, people):
+    records, binding_hash = make_records(desk)
+    people["admin"].put("/schedules/spare", json=SCHEDULE).raise_for_status()
+    routes = described_routes(people["nobody"])
+    # Reads come first and deletions last, so that no refusal is only for want of the record.
+    order = sorted(routes.keys() & RIGHTS.keys(), key=lambda route: (route[0] != "GET", route[0] == "DELETE", route))
+    lists = [route for route in order if route[0] == "GET" and RIGHTS[route].allowed >= set(ACCOUNTS)]
+    owners_ids = {value for name, value in records.items() if name.endswith("_id")}
+
+    def listed_to(person):
+        text = "".join(people[person].get(routes[route].format(**records)).text for route in lists)
+        return {name for name, value in records.items() if value in owners_ids and f'"id":"{value}"' in text}
+
+    assert {person: listed_to(person) for person in ACCOUNTS} == {
+        "owner": {"file_id", "conversation_id", "run_id", "approval_id", "effect_id", "question_id"},
+        "reviewer": {"approval_id", "effect_id"},
+        **{person: set() for person in ("outsider", "admin", "member")},
+    }
+    wrong = []
+    for route in order:
+        rule, url = RIGHTS[route], routes[route].format(**records)
+        for person in sorted(PEOPLE, key=lambda person: person in rule.allowed):
+            if route == ("DELETE", "/memory/{scope}/{key}"):
+                desk.client.put_memory(records["scope"], records["key"], "green")
+            status = status_of(people[person], route[0], url, **content_for(route, desk, binding_hash))
+            if status != rule.status_for(person):
+                wrong.append((*route, person, status))
+    assert wrong == []
+
+
+def test_a_sign_in_code_works_once_and_its_session_goes_with_the_token(desk, people):
+    desk.stack.token("sam", roles=["reviewer"], projects=["north"])
+    code, spare, anyone = new_code(desk.stack, "sam"), new_code(desk.stack, "sam"), people["nobody"]
+
+    def me(secret):
+        return anyone.get("/me", headers={"Authorization": f"Bearer {secret}"})
+
+    def redeem(secret):
+        return anyone.post("/sign-in", headers={"Sign-In-Code": secret})
+
+    assert me(code).status_code == 401
+    with ThreadPoolExecutor(4) as pool:
+        won, *lost = sorted(pool.map(redeem, [code] * 4), key=lambda response: response.status_code)
+    assert [(each.status_code, each.json()["code"]) for each in lost] == [(401, "invalid_code")] * 3
+    session = won.json()["token"]
+    assert {"name": "sam", "roles": ["reviewer"], "projects": ["north"]}.items() <= me(session).json().items()
+    assert redeem(session).status_code == 401
+    assert redeem(new_code(desk.stack, "sam", age=timedelta(hours=25))).status_code == 401
+
+    revoke(desk.stack, "sam")
+    desk.stack.token("sam", roles=["admin"])
+    assert (me(session).status_code, redeem(spare).status_code) == (401, 401)
