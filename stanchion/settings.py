@@ -44,3 +44,7 @@ class Settings(BaseSettings):
     @property
     def resolved_database_url(self) -> str:
         return self.database_url or f"sqlite:///{self.data.absolute() / 'stanchion.db'}"
+
+    @property
+    def allowed_origins(self) -> list[str]:
+        return [origin.rstrip("/") for origin in self.cors_origins.replace(",", " ").split()]

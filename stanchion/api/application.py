@@ -103,7 +103,7 @@ def create_api(runtime: Runtime) -> FastAPI:
     )
     api.state.runtime = runtime
     answer_errors_as_problems(api)
-    if origins := runtime.settings.cors_origins.replace(",", " ").split():
+    if origins := runtime.settings.allowed_origins:
         # Cookies go only to origins that the operator named.
         rules: dict[str, Any] = {
             "allow_methods": ["*"],

@@ -84,7 +84,7 @@ class Registry:
 
 def _require_unused(noun: str, name: str, taken: dict[str, Any]) -> None:
     if name in taken:
-        raise ValueError(f"There is already a {noun} named {name!r}. Rename one, or pass name=...")
+        raise ValueError(f"There is already a {noun} named {name!r}. Rename one.")
 
 
 def _fingerprint(function: Callable[..., Any]) -> str:
