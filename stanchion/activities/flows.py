@@ -10,7 +10,9 @@ from stanchion.domain.flows import stepper
 from stanchion.domain.steps import FlowRef, Verdict
 from stanchion.runtime import Runtime
 from stanchion.store import flows
-from stanchion.tools.workspace.handover import copy_files
+from stanchion.tools.workspace.handover import copy_file
+
+_LOCK_PATIENCE_SECONDS = 60
 
 
 async def advance(runtime: Runtime, flow: FlowRef) -> Verdict:
@@ -40,7 +42,15 @@ async def _take_step(runtime: Runtime, flow: FlowRef, step: flows.FinishedStep) 
 async def _hand_over_files(runtime: Runtime, run_id: str, visit_ids: list[str]) -> None:
     for handover in await runtime.database.read(flows.handovers, run_id, visit_ids):
         try:
-            await asyncio.to_thread(copy_files, runtime.workspaces, handover.source, handover.target, handover.paths)
+            await _copy(runtime, handover)
         except StanchionError as error:
             failure = Failure(code="handover_failed", message=f"A file could not be handed over. {error.message}")
             await runtime.write(flows.fail_visit, run_id, handover.visit_id, failure)
+
+
+async def _copy(runtime: Runtime, handover: flows.Handover) -> None:
+    async with runtime.workspaces.locked(handover.target, _LOCK_PATIENCE_SECONDS):
+        # Checked under the lock, so that a worker which stalled cannot undo what the visit has since written.
+        if await runtime.database.read(flows.has_yet_to_begin, handover.visit_id):
+            for source, path, folder in handover.copies:
+                await asyncio.to_thread(copy_file, runtime.workspaces, source, path, handover.target, folder)

@@ -8,6 +8,7 @@ from stanchion.cli.output import note
 from stanchion.client import ApiError, AsyncClient
 from stanchion.client.protocol import Json
 from stanchion.domain.cards import ALIVE
+from stanchion.domain.text import shorten
 from stanchion.domain.views import Card
 
 _STOP_SECONDS = 5
@@ -22,6 +23,40 @@ async def follow_card(client: AsyncClient, card: Json, display: CardDisplay) -> 
                 card = event["data"]["card"]
                 display.card(typed_card(card))
     return card
+
+
+async def follow_run(client: AsyncClient, run_id: str, display: CardDisplay) -> Json:
+    display.status(f"Started {run_id}")
+    async with aclosing(client.stream_run_events(run_id)) as events:
+        while (event := await anext(events))["type"] != "run.finished":
+            if progress := _progress(event):
+                display.status(progress)
+    final: Json = await client.get_run(run_id)
+    return final
+
+
+def _progress(event: Json) -> str | None:
+    match event["type"], event["data"]:
+        case "step.started", {"step": {"number": number, "nodes": nodes}}:
+            return f"Step {number}: {shorten(', '.join(nodes), 64)}"
+        case "operation.started", {"operation": {"kind": "compaction"}}:
+            return "Summarising earlier work"
+        case "operation.started", {"operation": {"kind": "tool" | "delegation", "name": name}}:
+            return f"Calling {shorten(name, 64)}"
+        case "approval.updated", {"approval": {"status": "pending", "id": approval_id}}:
+            return f"Waiting for a decision on {approval_id}"
+        case "run.updated", {"run": {"status": "awaiting_user" | "reconciling" as status}}:
+            return f"The run is {status}"
+    return None
+
+
+async def stop_flow(client: AsyncClient, run_id: str) -> None:
+    try:
+        async with asyncio.timeout(_STOP_SECONDS):
+            if (await client.stop_run(run_id))["stop_requested"]:
+                note("Stopped the flow.")
+    except (ApiError, TimeoutError):
+        note(f"The flow could not be stopped, and may go on as {run_id}.")
 
 
 async def stop_work(client: AsyncClient, conversation_id: str, noun: str) -> None:

@@ -2,14 +2,13 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stanchion.cli.card_display import CardDisplay, card_display, show_card
+from stanchion.cli.card_display import card_display, show_card
 from stanchion.cli.configuration import load_app, load_settings
 from stanchion.cli.connection import connected
-from stanchion.cli.following import follow_card, stop_work, typed_card
+from stanchion.cli.following import follow_card, follow_run, stop_work, typed_card
 from stanchion.cli.output import note, show, show_json
 from stanchion.cli.run_drawing import outcome_text, run_line
 from stanchion.cli.temporal_config import running_temporal_address
@@ -18,7 +17,7 @@ from stanchion.client import AsyncClient
 from stanchion.client.protocol import Json
 from stanchion.domain.cards import ALIVE
 from stanchion.domain.errors import Invalid
-from stanchion.domain.text import shorten, storable
+from stanchion.domain.text import storable
 from stanchion.domain.views import RunView
 from stanchion.settings import Settings
 
@@ -34,12 +33,11 @@ async def run(agent: str, text: str, *, app_reference: str | None, paths: Sequen
     with card_display(on_stderr=as_json) as display:
         async with connected(settings, app) as client:
             conversation_id = (await client.create_conversation(storable(agent)))["id"]
-            if not (settings.url or running_temporal_address(settings)):
-                _require_code(agent, app or load_app(None), settings)
+            require_code("agent", agent, app, settings)
             files = await _attach(client, paths, settings)
             try:
                 sent = await client.send_message(conversation_id, storable(text), files=files)
-                final = await _follow_run(client, sent["run_id"], display)
+                final = await follow_run(client, sent["run_id"], display)
                 card = sent["card_id"] and await follow_card(client, await client.get_card(sent["card_id"]), display)
             except (asyncio.CancelledError, BrokenPipeError):
                 await stop_work(client, conversation_id, "run")
@@ -48,23 +46,30 @@ async def run(agent: str, text: str, *, app_reference: str | None, paths: Sequen
     if as_json:
         show_json({**final, "card": card} if card else final)
     else:
-        _print(RunView.model_validate(final, extra="ignore"), card)
+        print_run(final, card)
     return 0 if final["status"] == "succeeded" and (not card or card["task"]["execution_state"] == "completed") else 1
 
 
-def _require_code(agent: str, app: "App", settings: Settings) -> None:
-    """Ours is the only worker, so a call that it has no code for would wait until the run's deadline."""
+def require_code(kind: str, name: str, app: "App | None", settings: Settings) -> None:
+    """Where ours is the only worker, a call that it has no code for would wait until the run's deadline."""
+    if settings.url or running_temporal_address(settings):
+        return
     from stanchion.app import registry_of
     from stanchion.cli.database import open_database
+    from stanchion.domain.flows.definition import FlowRelease
     from stanchion.store import definitions
 
     with open_database(settings) as database, database.snapshot() as db:
-        _, release_id = definitions.release_to_run(db, definitions.AGENT, agent)
-        release, registry = definitions.load_release(db, release_id), registry_of(app)
-    needs = (release.tools, registry.tools), (release.hooks, registry.hooks), (release.servers, registry.servers)
-    if lacking := sorted(name for needed, held in needs for name in needed if name not in held):
+        own = definitions.load_release(db, definitions.release_to_run(db, kind, name)[1])
+        agents = own.agents.values() if isinstance(own, FlowRelease) else ()
+        releases = [own, *(definitions.load_release(db, release_id) for release_id in agents)]
+    held, lacking = registry_of(app or load_app(None)), set[str]()
+    for release in releases:
+        lacking.update(release.tools.keys() - held.tools, release.hooks.keys() - held.hooks)
+        lacking.update(release.servers.keys() - held.servers)
+    if lacking:
         raise Invalid(
-            "app_needed", f"{agent} needs the code of {', '.join(lacking)}. Name the app that has it with --app."
+            "app_needed", f"{name} needs the code of {', '.join(sorted(lacking))}. Name the app that has it with --app."
         )
 
 
@@ -76,36 +81,14 @@ async def _attach(client: AsyncClient, paths: Sequence[Path], settings: Settings
     return files
 
 
-async def _follow_run(client: AsyncClient, run_id: str, display: CardDisplay) -> Json:
-    display.status(f"Started {run_id}")
-    async with aclosing(client.stream_run_events(run_id)) as events:
-        while (event := await anext(events))["type"] != "run.finished":
-            if progress := _progress(event):
-                display.status(progress)
-    final: Json = await client.get_run(run_id)
-    return final
-
-
-def _progress(event: Json) -> str | None:
-    match event["type"], event["data"]:
-        case "operation.started", {"operation": {"kind": "compaction"}}:
-            return "Summarising earlier work"
-        case "operation.started", {"operation": {"kind": "tool" | "delegation", "name": name}}:
-            return f"Calling {shorten(name, 64)}"
-        case "approval.updated", {"approval": {"status": "pending", "id": approval_id}}:
-            return f"Waiting for a decision on {approval_id}"
-        case "run.updated", {"run": {"status": "awaiting_user" | "reconciling" as status}}:
-            return f"The run is {status}"
-    return None
-
-
 async def _mention_background_tasks(client: AsyncClient, conversation_id: str) -> None:
     for card in (await client.list_cards(conversation_id))["cards"]:
         if card["task"]["execution_state"] in ALIVE:
             note(f"The run started a background task, on the card {card['id']}. It goes on whenever a worker runs.")
 
 
-def _print(final: RunView, card: Json | None) -> None:
+def print_run(ended: Json, card: Json | None = None) -> None:
+    final = RunView.model_validate(ended, extra="ignore")
     show(f"{outcome_text(final)}\n")
     if card:
         show_card(typed_card(card))

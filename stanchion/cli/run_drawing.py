@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import groupby
 from typing import Any
 
 from rich.text import Text
@@ -51,16 +52,32 @@ def draw_run(record: RunRecord) -> Tree:
         if role.error:
             branch.add(_detail("error", _cause(role.error), _REASON))
 
+    def draw_steps(parent: Tree, flow: RoleView) -> None:
+        parent.add(_detail("input", flow.task))
+        visits = sorted((role for role in record.roles if role.step is not None), key=lambda role: role.id)
+        for number, of_step in groupby(visits, key=lambda role: role.step):
+            step = parent.add(Text(f"step {number}", "dim"))
+            for visit in of_step:
+                # A tool node has its call from the start, where an agent begins with a turn.
+                if (made := operations[visit.id]) and made[0].kind == "tool":
+                    _draw_operation(step, made[0], f"{visit.name}: ").children += map(Tree, _outcome(made[0]))
+                else:
+                    draw_role(step, visit)
+        if flow.error:
+            parent.add(_detail("error", _cause(flow.error), _REASON))
+        elif flow.finished_at:
+            parent.add(_detail("output", flow.output))
+
     tree = Tree(Text(_brief(run_line(record.run), _REASON), "bold"), guide_style="bright_black")
     for root in (role for role in record.roles if role.parent_id is None):
-        draw_role(tree, root)
+        (draw_steps if record.run.kind == "flow" else draw_role)(tree, root)
     return tree
 
 
-def _draw_operation(parent: Tree, operation: OperationView) -> Tree:
+def _draw_operation(parent: Tree, operation: OperationView, prefix: str = "") -> Tree:
     """Its heading, and what happened before its outcome."""
     if operation.position is not None:
-        title = f"{operation.name} {_brief(operation.raw_arguments or '')}"
+        title = f"{prefix}{operation.name} {_brief(operation.raw_arguments or '')}"
     else:
         title = f"turn {operation.turn}" if operation.kind == "model" else f"compaction for turn {operation.turn}"
     facts = [_took(operation.started_at, operation.finished_at), *_spent(operation.usage or Spend())]

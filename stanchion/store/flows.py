@@ -1,6 +1,6 @@
 """Flow runs. A flow's root role holds no context, and each visit of a node is a role beneath it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,10 +42,10 @@ class FinishedStep:
 
 @dataclass(frozen=True)
 class Handover:
-    source: WorkspaceRef
-    target: WorkspaceRef
-    paths: list[str]
     visit_id: str
+    target: WorkspaceRef
+    # Each workspace to copy from, the path in it, and the folder of the target that the copy goes under.
+    copies: list[tuple[WorkspaceRef, str, str]]
 
 
 def _release(db: Tx, release_id: str) -> FlowRelease:
@@ -229,20 +229,30 @@ def _to_make(db: Tx, run: RunRow, visits: Sequence[RoleRow]) -> Verdict:
 def handovers(db: Tx, run_id: str, visit_ids: Sequence[str]) -> list[Handover]:
     """What to copy before these visits begin, from the last visits of the nodes that they name."""
     flow = _release(db, db.get_one(RunRow, run_id).release_id).flow
-    wanted = []
-    for visit in db.scalars(select(RoleRow).where(RoleRow.id.in_(visit_ids), RoleRow.status == "queued")).all():
-        for giver, paths in flow.nodes[visit.name].files.items():
-            earlier = RoleRow.run_id == run_id, RoleRow.name == giver, RoleRow.step < visit.step
-            last_step = db.scalar(select(RoleRow.step).where(*earlier).order_by(RoleRow.step.desc()).limit(1))
-            names = (
-                {each.workspace for each in _visits(db, run_id, last_step, RoleRow.name == giver)}
-                if last_step
-                else set()
-            )
-            target = WorkspaceRef(run_id, visit.workspace, run_id)
-            sources = [WorkspaceRef(run_id, name, run_id) for name in sorted(names - {visit.workspace})]
-            wanted += [Handover(source, target, paths, visit.id) for source in sources]
-    return wanted
+    takers = db.scalars(select(RoleRow).where(RoleRow.id.in_(visit_ids), RoleRow.status == "queued")).all()
+    givers = {giver: takers[0].step for taker in takers for giver in flow.nodes[taker.name].files}
+    last_visits = {giver: _last_visits(db, run_id, giver, step) for giver, step in givers.items()}
+
+    def copies(taker: RoleRow) -> Iterator[tuple[WorkspaceRef, str, str]]:
+        for giver, paths in flow.nodes[taker.name].files.items():
+            # The tool nodes of a flow share one workspace, where an agent's visits have one each.
+            sources = {visit.workspace: visit.item_index for visit in last_visits[giver]}
+            for name, item_index in sources.items():
+                folder = "" if item_index is None or name == MAIN else f"{giver}/{item_index}"
+                if name != taker.workspace:
+                    yield from ((WorkspaceRef(run_id, name, run_id), path, folder) for path in paths)
+
+    return [Handover(each.id, WorkspaceRef(run_id, each.workspace, run_id), list(copies(each))) for each in takers]
+
+
+def _last_visits(db: Tx, run_id: str, node: str, before_step: int | None) -> Sequence[RoleRow]:
+    earlier = select(RoleRow.step).filter_by(run_id=run_id, name=node).where(RoleRow.step < before_step)
+    step = db.scalar(earlier.order_by(RoleRow.step.desc()).limit(1))
+    return _visits(db, run_id, step, RoleRow.name == node) if step else []
+
+
+def has_yet_to_begin(db: Tx, visit_id: str) -> bool:
+    return db.scalar(select(RoleRow.status).filter_by(id=visit_id)) == "queued"
 
 
 def fail_visit(db: Tx, run_id: str, visit_id: str, failure: Failure) -> None:
@@ -255,13 +265,15 @@ def get_graph(db: Tx, principal: Principal, run_id: str) -> FlowGraph:
     run = access.own_run(db, principal, run_id)
     if run.kind != "flow":
         raise access.missing("flow run", run_id)
-    visits = select(RoleRow).where(RoleRow.run_id == run_id, RoleRow.step.is_not(None)).order_by(RoleRow.id)
+    # Not whole rows: each holds its input and output, and the console asks again at every step.
+    shown = select(RoleRow.id, RoleRow.name, RoleRow.step, RoleRow.item_index, RoleRow.status, RoleRow.error)
+    visits = shown.where(RoleRow.run_id == run_id, RoleRow.step.is_not(None)).order_by(RoleRow.id)
     state = db.get_one(FlowStateRow, run_id)
     return FlowGraph(
         flow=_release(db, run.release_id).flow,
         input=state.input,
         state=state.position.state,
-        visits=[VisitView.model_validate(row) for row in db.scalars(visits)],
+        visits=[VisitView.model_validate(row) for row in db.execute(visits)],
     )
 
 

@@ -20,8 +20,11 @@ class FlowRun(Caller):
             verdict = await self.settle(steps.ADVANCE_FLOW, flow, "next step", quick=True)
             if verdict.next == "ended":
                 return
-            slots = {visit.node: asyncio.Semaphore(visit.slots) for visit in verdict.visits}
-            made = await asyncio.gather(*(self._visit(flow, visit, slots[visit.node]) for visit in verdict.visits))
+            # Edges to one node may have different caps.
+            slots = {(visit.node, visit.slots): asyncio.Semaphore(visit.slots) for visit in verdict.visits}
+            made = await asyncio.gather(
+                *(self._visit(flow, visit, slots[visit.node, visit.slots]) for visit in verdict.visits)
+            )
             unfinished = [visit.role_id for visit, was_made in zip(verdict.visits, made, strict=True) if not was_made]
             flow = FlowRef(flow.run_id, unfinished)
             if history_is_long():

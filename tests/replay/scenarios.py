@@ -7,8 +7,19 @@ from threading import Event
 from stanchion import App, Approval
 from stanchion.store.lane import SLOTS
 from stanchion.testing import call, http_error, say
-from tests.support.agent_runs import Run, app_with, delegate, echo, planner_with, planning, wait_for_timer
+from tests.support.agent_runs import (
+    Run,
+    app_with,
+    delegate,
+    echo,
+    planner_with,
+    planning,
+    wait_for_timer,
+    with_temporal,
+)
+from tests.support.flows import FlowCase, counting_loop, edge, flow_app, flow_of, giving
 from tests.support.refunds import Case
+from tests.support.waiting import wait_until
 
 
 @dataclass(frozen=True)
@@ -101,7 +112,40 @@ def reconciliation(start_stack, address):
     return _lost_write(start_stack)[1]
 
 
+def flow(start_stack, address):
+    nodes = {"split": giving(), "each": giving("item"), "write": {"agent": "writer"}, "pay": {"tool": "send"}}
+    edges = edge("split", "each", for_each="[1, 2, 3]", max_parallel=2), edge("split", "write")
+    app = App()
+    app.tool(name="send", effect="write", approval=Approval())(echo)
+    app = flow_app(flow_of(nodes, *edges, edge(["each", "write"], "pay")), app=app, tools=[])
+    case = FlowCase(start_stack(app, ["done"]))
+    case.approve()
+    return case.id
+
+
+def long_flow(start_stack, address):
+    case = FlowCase(start_stack(flow_app(counting_loop(205))))
+    wait_until(case.steps)
+    return case.id
+
+
+def deletion(start_stack, address):
+    stack = start_stack(app_with(), lambda _: say("do", "ne").held_until(Event()))
+    run = Run(stack)
+    stack.model.wait_for_requests(1)
+    run.client.delete_conversation(run.conversation)
+
+    async def started(client):
+        query = f"WorkflowType = 'Deletion' AND TaskQueue = '{stack.settings.task_queue}'"
+        return [each.id async for each in client.list_workflows(query)]
+
+    return wait_until(lambda: with_temporal(address, started))[0]
+
+
 SCENARIOS = {
+    "flow": Scenario(flow, "CHILD_WORKFLOW_EXECUTION_COMPLETED"),
+    "flow_continuing_as_new": Scenario(long_flow, "WORKFLOW_EXECUTION_CONTINUED_AS_NEW"),
+    "deletion": Scenario(deletion, "WORKFLOW_EXECUTION_COMPLETED"),
     "gated_run": Scenario(approved, "CHILD_WORKFLOW_EXECUTION_COMPLETED"),
     "approval_decided": Scenario(approved, "WORKFLOW_EXECUTION_SIGNALED", position=1),
     "approval_expired": Scenario(expired, "TIMER_FIRED", position=1),

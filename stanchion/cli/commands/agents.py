@@ -1,4 +1,4 @@
-"""`init`, `publish`, `run`, `inspect` and `stop`."""
+"""`init`, `publish`, `run`, `flow`, `inspect`, `evaluate` and `stop`."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -11,7 +11,7 @@ def register(commands: Commands) -> None:
     init.add_argument("folder", metavar="DIR", type=Path)
     init.set_defaults(run=_init)
 
-    publish = commands.add_parser("publish", help="release an app's changed agents")
+    publish = commands.add_parser("publish", help="release an app's changed agents and flows")
     publish.add_argument("app", metavar="APP", help=APP_HELP)
     publish.set_defaults(run=_publish)
 
@@ -22,15 +22,27 @@ def register(commands: Commands) -> None:
     run.add_argument("--file", metavar="F", type=Path, action="append", default=[], help="attach it; may be repeated")
     run.set_defaults(run=_run)
 
+    flow = commands.add_parser("flow", help="run a flow")
+    flow.add_argument("name", metavar="NAME")
+    flow.add_argument(
+        "input_json", metavar="INPUT_JSON", nargs="?", default="{}", help="the flow's input; {} if left out"
+    )
+    flow.add_argument("--app", metavar="APP", help=APP_HELP)
+    flow.add_argument("--project", metavar="P", help="one of your projects, to run it in")
+    flow.set_defaults(run=_flow)
+
     inspect = commands.add_parser("inspect", help="show a run's roles, calls, times and tokens")
     inspect.set_defaults(run=_inspect)
+
+    evaluate = commands.add_parser("evaluate", help="check a run's record")
+    evaluate.set_defaults(run=_evaluate)
 
     stop = commands.add_parser("stop", help="stop a run and its executors")
     stop.set_defaults(run=_stop)
 
-    for parser in (inspect, stop):
+    for parser in (inspect, evaluate, stop):
         parser.add_argument("run_id", metavar="RUN")
-    for parser in (publish, run, inspect, stop):
+    for parser in (publish, run, flow, inspect, evaluate, stop):
         add_json_option(parser)
 
 
@@ -54,6 +66,21 @@ def _run(arguments: Namespace) -> int:
     return run_until_signalled(
         run(arguments.agent, arguments.text, app_reference=arguments.app, paths=arguments.file, as_json=arguments.json)
     )
+
+
+def _flow(arguments: Namespace) -> int:
+    from stanchion.cli.flow import flow
+    from stanchion.cli.signals import run_until_signalled
+
+    options = {"app_reference": arguments.app, "project": arguments.project, "as_json": arguments.json}
+    return run_until_signalled(flow(arguments.name, arguments.input_json, **options))
+
+
+def _evaluate(arguments: Namespace) -> int:
+    from stanchion.cli.evaluate import evaluate
+    from stanchion.cli.signals import run_until_signalled
+
+    return run_until_signalled(evaluate(arguments.run_id, as_json=arguments.json))
 
 
 def _inspect(arguments: Namespace) -> int:

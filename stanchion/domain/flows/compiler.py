@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
+from pathlib import PurePosixPath
 
 from stanchion.domain import builtin_tools as builtin
 from stanchion.domain.agents import Agent, Limits
@@ -67,12 +68,14 @@ def _node_faults(flow: Flow, offer: Offer, agents: Mapping[str, str]) -> Found:
         elif node.agent is not None and node.agent not in agents:
             yield f"{place}.agent", unknown_name("published agent", node.agent, agents)
         elif node.tool is not None:
-            yield from _tool_faults(
-                place, node, node.tool, offer, min(flow.limits.seconds, node.limits.seconds or 1e12)
-            )
-        for giver in node.files:
+            seconds = min(flow.limits.seconds, node.limits.seconds or flow.limits.seconds)
+            yield from _tool_faults(place, node, node.tool, offer, seconds)
+        for giver, paths in node.files.items():
             if giver not in flow.nodes:
                 yield f"{place}.files.{giver}", unknown_name("node", giver, flow.nodes)
+            for position, parts in enumerate(PurePosixPath(path).parts for path in paths):
+                if not parts or parts[0] in ("/", "tmp") or ".." in parts:
+                    yield f"{place}.files.{giver}[{position}]", "name a file outside tmp/, such as notes/plan.md"
 
 
 def _tool_faults(place: str, node: Node, name: str, offer: Offer, seconds: float) -> Found:
@@ -113,15 +116,22 @@ def _graph_faults(flow: Flow) -> Found:
                 yield f"edges[{position}].{end}", unknown_name("node", name, flow.nodes)
         if edge.is_join and (fault := _ambiguity(flow, position)):
             yield f"edges[{position}].from", f"the join is ambiguous: {fault}"
-    always = TopologicalSorter[str]()
+    for loop in _endless_loops(flow):
+        yield f"nodes.{loop[0]}", f"the loop {' → '.join(loop)} has no way out. Give one of its edges a `when`"
+
+
+def _endless_loops(flow: Flow) -> Iterator[list[str]]:
+    always_after: dict[str, list[str]] = {}
     for edge in flow.edges:
         if edge.when is None and edge.for_each is None:
-            always.add(edge.to, *edge.sources)
-    try:
-        always.prepare()
-    except CycleError as cycle:
-        path = " → ".join(cycle.args[1])
-        yield f"nodes.{cycle.args[1][0]}", f"the loop {path} has no way out. Give one of its edges a `when`"
+            always_after.setdefault(edge.to, []).extend(edge.sources)
+    while True:
+        try:
+            return TopologicalSorter(always_after).prepare()
+        except CycleError as cycle:
+            loop = cycle.args[1]
+        yield loop
+        always_after = {node: sources for node, sources in always_after.items() if node not in loop}
 
 
 def _ambiguity(flow: Flow, position: int) -> str | None:

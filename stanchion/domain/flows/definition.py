@@ -23,7 +23,8 @@ class Node(Record):
     tool: str | None = None
     input: str | dict[str, JsonValue] | None = None
     output: str | None = None
-    # Paths to copy into this node's workspace, by the node whose last visits made them.
+    # Paths to copy into this node's workspace, by the node whose last visits made them. Those of an agent under
+    # for_each arrive as NODE/ITEM_INDEX/PATH.
     files: dict[str, list[str]] = {}
     limits: RoleLimits = RoleLimits()
 
@@ -65,15 +66,31 @@ class Flow(Record):
 
     def reachable(self, starts: set[str], *, avoiding: str | None = None) -> set[str]:
         """The starts, and every node that some path leads to from them."""
-        onward: dict[str, set[str]] = {}
-        for edge in self.edges:
-            for source in edge.sources:
-                onward.setdefault(source, set()).add(edge.to)
+        onward = self._onward()
         found, frontier = set(starts), starts - {avoiding}
         while frontier:
             frontier = {node for each in frontier for node in onward.get(each, ())} - found - {avoiding}
             found |= frontier
         return found
+
+    def upstream_first(self) -> dict[str, int]:
+        """A number for each node that rises along every edge, except those that go back round a loop."""
+        onward, finished = self._onward(), list[str]()
+        seen, path = {self.start}, [self.start]
+        while path:
+            if (node := min(onward.get(path[-1], set()) - seen, default=None)) is None:
+                finished.append(path.pop())
+            else:
+                seen.add(node)
+                path.append(node)
+        return {node: number for number, node in enumerate(reversed(finished))}
+
+    def _onward(self) -> dict[str, set[str]]:
+        onward: dict[str, set[str]] = {}
+        for edge in self.edges:
+            for source in edge.sources:
+                onward.setdefault(source, set()).add(edge.to)
+        return onward
 
 
 class FlowRelease(Release):

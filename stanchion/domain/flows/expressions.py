@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any
 
@@ -20,9 +20,9 @@ class BadExpression(ValueError):
 
 @dataclass(frozen=True)
 class References:
-    variables: set[str]
-    state_keys: set[str]
-    unknown_functions: set[str]
+    variables: set[str] = field(default_factory=set)
+    state_keys: set[str] = field(default_factory=set)
+    unknown_functions: set[str] = field(default_factory=set)
 
 
 @cache
@@ -51,23 +51,30 @@ def _lone_name(tree: Any) -> str | None:
     return None
 
 
+@lru_cache(maxsize=4096)
 def references(text: str) -> References:
+    """`state.notes` is a use of that key. Only a bare `state` is a use of the variable."""
     from celpy.evaluation import base_functions
 
-    names, bound, keys, functions = set[str](), set[str | None](), set[str](), set[str]()
-    for node in _parsed(text).iter_subtrees():
-        if node.data == "ident":
-            names.add(str(node.children[0]))
-        elif node.data == "member_dot" and _lone_name(node.children[0]) == "state":
-            keys.add(str(node.children[1]))
-        elif node.data == "ident_arg":
-            functions.add(str(node.children[0]))
-        elif node.data == "member_dot_arg":
-            functions.add(name := str(node.children[1]))
-            if name in _MACROS and len(node.children) > 2:
-                bound.update(map(_lone_name, node.children[2].children[: 2 if name == "reduce" else 1]))
-    built_in = {*base_functions, "has", "dyn"}
-    return References(names - bound - built_in, keys, functions - built_in - _MACROS)
+    built_in, used = {*base_functions, "has", "dyn"}, References()
+    pending: list[tuple[Any, set[str | None]]] = [(_parsed(text), set())]
+    while pending:
+        tree, bound = pending.pop()
+        parts = [part for part in tree.children if hasattr(part, "children")]
+        if tree.data == "member_dot" and _lone_name(parts[0]) == "state" and "state" not in bound:
+            used.state_keys.add(str(tree.children[1]))
+            continue
+        if tree.data == "ident":
+            used.variables.update({str(tree.children[0])} - bound - built_in)
+        elif tree.data in ("ident_arg", "member_dot_arg"):
+            function = str(tree.children[tree.data == "member_dot_arg"])
+            used.unknown_functions.update({function} - built_in - _MACROS)
+            if function in _MACROS and len(parts) == 2:
+                arguments = parts.pop()
+                names = arguments.children[: 2 if function == "reduce" else 1]
+                pending.append((arguments, bound.union(map(_lone_name, names))))
+        pending += [(part, bound) for part in parts]
+    return used
 
 
 def expressions_in(template: Any, place: str) -> Iterator[tuple[str, str]]:
@@ -83,34 +90,76 @@ def expressions_in(template: Any, place: str) -> Iterator[tuple[str, str]]:
 
 
 class Scope:
-    """Variables, converted once however many expressions read them."""
+    """What expressions can read. Conversion to CEL is slow, so only what they name is converted, and only once."""
 
-    def __init__(self, variables: Mapping[str, Any], outer: "Scope | None" = None) -> None:
-        from celpy.adapter import json_to_cel
+    def __init__(self, flow_input: Any, state: Mapping[str, Any]) -> None:
+        self._input, self._state = flow_input, state
+        self._converted: dict[str, Any] = {}
 
-        try:
-            own = {name: json_to_cel(value) for name, value in variables.items()}
-        except ValueError:
-            raise BadExpression("a value holds a whole number that CEL's 64 bits cannot") from None
-        self._variables: dict[str, Any] = {**(outer._variables if outer else {}), **own}
+    def value_of(self, template: Any, item: Any = None, *, unwritten_as_null: bool = False) -> Any:
+        def value(part: Any) -> Any:
+            return self.value_of(part, item, unwritten_as_null=unwritten_as_null)
 
-    def value_of(self, template: Any) -> Any:
         if isinstance(template, dict):
-            return {name: self.value_of(part) for name, part in template.items()}
+            return {name: value(part) for name, part in template.items()}
         if isinstance(template, list):
-            return [self.value_of(part) for part in template]
-        return self._evaluate(template) if isinstance(template, str) else template
+            return [value(part) for part in template]
+        if not isinstance(template, str):
+            return template
+        try:
+            return self._evaluate(template, item)
+        except BadExpression:
+            if unwritten_as_null and not references(template).state_keys <= self._state.keys():
+                return None
+            raise
 
-    def _evaluate(self, text: str) -> Any:
+    def _evaluate(self, text: str, item: Any) -> Any:
         from celpy.adapter import CELJSONEncoder
         from celpy.evaluation import CELEvalError
 
+        variables = self._variables(references(text), item)
         try:
-            value = _environment().program(_parsed(text)).evaluate(self._variables)
-            return json.loads(json.dumps(value, cls=CELJSONEncoder, allow_nan=False))
+            value = _environment().program(_parsed(text)).evaluate(variables)
+            return json.loads(json.dumps(_with_bools(value), cls=CELJSONEncoder, allow_nan=False))
         except CELEvalError as error:
             # What follows the bracket is a dump of every variable.
             cause = shorten(str(error.args[0]).partition(" (in activation")[0], 200)
-        except (TypeError, ValueError, ArithmeticError, RecursionError):
+        except Exception:  # The library lets many of Python's own errors through, and each is the expression's fault.
             cause = "it gave no JSON value"
         raise BadExpression(f"{shorten(text, 80)!r} failed: {cause}")
+
+    def _variables(self, used: References, item: Any) -> dict[str, Any]:
+        from celpy.celtypes import MapType, StringType
+
+        keys = self._state if "state" in used.variables else used.state_keys & self._state.keys()
+        variables = {"state": MapType({StringType(key): self._once(f"state.{key}", self._state[key]) for key in keys})}
+        if "input" in used.variables:
+            variables["input"] = self._once("input", self._input)
+        if "item" in used.variables:
+            variables["item"] = _to_cel("item", item)
+        return variables
+
+    def _once(self, name: str, value: Any) -> Any:
+        if name not in self._converted:
+            self._converted[name] = _to_cel(name, value)
+        return self._converted[name]
+
+
+def _to_cel(name: str, value: Any) -> Any:
+    from celpy.adapter import json_to_cel
+
+    try:
+        return json_to_cel(value)
+    except ValueError:
+        raise BadExpression(f"{name} holds a whole number too large for CEL's 64 bits. Give it as text") from None
+
+
+def _with_bools(value: Any) -> Any:
+    """CEL's bool is an int to Python, and the library's encoder misses those in a list that `+` made."""
+    from celpy.celtypes import BoolType
+
+    if isinstance(value, dict):
+        return {name: _with_bools(part) for name, part in value.items()}
+    if isinstance(value, list):
+        return [_with_bools(part) for part in value]
+    return bool(value) if isinstance(value, BoolType) else value

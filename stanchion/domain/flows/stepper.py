@@ -1,17 +1,18 @@
 """One step of a flow: merge what its visits wrote, then work out the next visits."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from stanchion.domain.failure import Failure
 from stanchion.domain.flows.definition import Edge, Flow, Reducer
-from stanchion.domain.flows.expressions import BadExpression, Scope, expressions_in, references
+from stanchion.domain.flows.expressions import BadExpression, Scope, references
 from stanchion.domain.record import Record
 
 EMPTY: dict[Reducer | None, Any] = {"append": [], "merge": {}, "sum": 0}
-MOST_VISITS_A_STEP = 10_000
+MOST_ITEMS = 10_000
 
 
 class Position(Record):
@@ -92,10 +93,9 @@ def _merged(
 
 def _reduced(key: str, reducer: Reducer | None, value: Any, writers: list[Finished]) -> Any:
     if reducer is None and len(writers) > 1:
-        nodes = " and ".join(writer.node for writer in writers[:2])
-        raise _FailedError(
-            "write_conflict", f"The nodes {nodes} both wrote state.{key} in one step. Give it a reducer."
-        )
+        first, second = (writer.node for writer in writers[:2])
+        who = f"Two visits of the node {first}" if first == second else f"The nodes {first} and {second}"
+        raise _FailedError("write_conflict", f"{who} both wrote state.{key} in one step. Give it a reducer.")
     if reducer == "append":
         return [*value, *(writer.output for writer in writers)]
     if reducer not in ("merge", "sum"):
@@ -106,9 +106,12 @@ def _reduced(key: str, reducer: Reducer | None, value: Any, writers: list[Finish
             raise _FailedError(
                 "invalid_write", f"The node {writer.node} must give {wanted} to {reducer} into state.{key}."
             )
-    if reducer == "sum":
-        return sum((writer.output for writer in writers), value)
-    return {name: part for each in (value, *(writer.output for writer in writers)) for name, part in each.items()}
+    if reducer == "merge":
+        return {name: part for each in (value, *(writer.output for writer in writers)) for name, part in each.items()}
+    for writer in writers:
+        if abs(writer.output) > sys.float_info.max or abs(value := value + writer.output) > sys.float_info.max:
+            raise _FailedError("invalid_write", f"The node {writer.node} made the sum in state.{key} too large.")
+    return value
 
 
 @contextmanager
@@ -120,15 +123,14 @@ def _blaming(place: str) -> Iterator[None]:
 
 
 def _plan(flow: Flow, flow_input: Any, position: Position, ran: set[str]) -> Advance:
-    with _blaming(f"the flow's data after {', '.join(sorted(ran)) or 'its input'}"):
-        scope = Scope({"input": flow_input, "state": position.state})
+    scope = Scope(flow_input, position.state)
     reached = [(at, edge) for at, edge in enumerate(flow.edges) if ran.intersection(edge.sources)]
     waiting = {*position.waiting_joins, *(at for at, edge in reached if edge.is_join)}
     visits = [] if position.step else [_visit(flow, flow.start, scope)]
     visits += [visit for _, edge in reached if not edge.is_join for visit in _follow(flow, edge, scope)]
-    while ready := _ready_joins(flow, waiting, {visit.node for visit in visits}):
-        waiting -= set(ready)
-        visits += [visit for at in ready for visit in _follow(flow, flow.edges[at], scope)]
+    while (ready := _next_join(flow, waiting, {visit.node for visit in visits})) is not None:
+        waiting.remove(ready)
+        visits += _follow(flow, flow.edges[ready], scope)
     if not visits:
         return Advance(position.model_copy(update={"waiting_joins": []}), output=_output(flow, position.state, scope))
     visits = _in_order(visits)
@@ -144,16 +146,15 @@ def _in_order(visits: list[Visit]) -> list[Visit]:
     return [*(plain[node] for node in sorted(plain)), *(visit for visit in visits if visit.item_index is not None)]
 
 
-def _ready_joins(flow: Flow, waiting: set[int], active: set[str]) -> list[int]:
-    """A join goes on once nothing that is still running can reach a node that it waits for."""
+def _next_join(flow: Flow, waiting: set[int], active: set[str]) -> int | None:
+    """A join goes on once nothing that is still running can reach a node that it waits for.
 
-    def may_yet_arrive(join: Edge, starts: set[str]) -> bool:
-        return not flow.reachable(starts, avoiding=join.to).isdisjoint(join.sources)
-
-    unblocked = [at for at in sorted(waiting) if not may_yet_arrive(flow.edges[at], active)]
-    first = [at for at in unblocked if not may_yet_arrive(flow.edges[at], {flow.edges[n].to for n in waiting - {at}})]
-    # Joins that only wait for each other go on together.
-    return first or ([] if active else unblocked)
+    The one furthest upstream goes first, since what it starts may be on the way to another.
+    """
+    joins = {at: flow.edges[at] for at in sorted(waiting)}
+    ready = [at for at, join in joins.items() if flow.reachable(active, avoiding=join.to).isdisjoint(join.sources)]
+    depth = flow.upstream_first() if ready else {}
+    return min(ready, key=lambda at: max(depth[source] for source in joins[at].sources), default=None)
 
 
 def _follow(flow: Flow, edge: Edge, scope: Scope) -> list[Visit]:
@@ -167,36 +168,33 @@ def _follow(flow: Flow, edge: Edge, scope: Scope) -> list[Visit]:
         items = scope.value_of(edge.for_each)
         if not isinstance(items, list):
             raise BadExpression(f"for_each needs a list, but {edge.for_each!r} is not one")
-        if len(items) > MOST_VISITS_A_STEP:
-            raise BadExpression(f"for_each has {len(items):,} items, and the limit is {MOST_VISITS_A_STEP:,}")
-        scopes = ((at, Scope({"item": item}, scope)) for at, item in enumerate(items))
+        if len(items) > MOST_ITEMS:
+            raise BadExpression(f"for_each has {len(items):,} items, and the limit is {MOST_ITEMS:,}")
         return [
-            _visit(flow, edge.to, own, at, edge.max_parallel)
-            for at, own in scopes
-            if not filters_items or _holds(edge.when, own)
+            replace(_visit(flow, edge.to, scope, at, item), max_parallel=edge.max_parallel)
+            for at, item in enumerate(items)
+            if not filters_items or _holds(edge.when, scope, item)
         ]
 
 
-def _holds(condition: str | None, scope: Scope) -> bool:
-    value = True if condition is None else scope.value_of(condition)
+def _holds(condition: str | None, scope: Scope, item: Any = None) -> bool:
+    value = True if condition is None else scope.value_of(condition, item)
     if not isinstance(value, bool):
         raise BadExpression(f"`when` must be true or false, but {condition!r} is neither")
     return value
 
 
-def _visit(flow: Flow, name: str, scope: Scope, item_index: int | None = None, max_parallel: int = 1) -> Visit:
+def _visit(flow: Flow, name: str, scope: Scope, item_index: int | None = None, item: Any = None) -> Visit:
     node = flow.nodes[name]
     usual: Any = {} if node.tool else "input" if item_index is None else "item"
     with _blaming(f"the input of the node {name}"):
-        return Visit(name, scope.value_of(usual if node.input is None else node.input), item_index, max_parallel)
+        value = scope.value_of(usual if node.input is None else node.input, item)
+        if node.tool and not isinstance(value, dict):
+            raise BadExpression(f"a tool needs an object of arguments, but {node.input!r} is not one")
+    return Visit(name, value, item_index)
 
 
 def _output(flow: Flow, state: dict[str, Any], scope: Scope) -> Any:
     with _blaming("the flow's output"):
-        try:
-            return state if flow.output is None else scope.value_of(flow.output)
-        except BadExpression:
-            wanted = {key for _, text in expressions_in(flow.output, "") for key in references(text).state_keys}
-            if wanted <= state.keys():
-                raise
-            return None  # The branch that would have written it was not taken.
+        # A key is unwritten when its branch was not taken, which is no fault.
+        return state if flow.output is None else scope.value_of(flow.output, unwritten_as_null=True)

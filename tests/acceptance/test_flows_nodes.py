@@ -1,0 +1,181 @@
+"""What a node has of an agent: approvals, effects, hooks, MCP tools, files and limits."""
+
+import threading
+
+import pytest
+
+from stanchion import Agent, App, Approval, Deny, Patch
+from stanchion.testing import call, say
+from tests.support import refunds
+from tests.support.agent_runs import delegate, error_in, outcome, planning
+from tests.support.flows import FlowCase, counting_loop, edge, fan_out, flow_app, flow_of, giving
+from tests.support.mcp_runs import Awkward, finished
+from tests.support.refunds import refund, refund_app
+from tests.support.waiting import wait_until
+
+ledger = refunds.ledger
+
+pytestmark = pytest.mark.timeout(300)
+
+WRITER = {"agent": "writer"}
+PAY = {"tool": "refund", "input": {"order": "item"}}
+
+
+@pytest.fixture
+def paying(start_stack, ledger):
+    def start(node, orders, script=()):
+        app = refund_app(ledger.url, approval=Approval(expires_seconds=600))
+        return FlowCase(start_stack(flow_app(fan_out(node), app=app), script), orders)
+
+    return start
+
+
+def test_each_visit_waits_for_its_own_approval(paying, ledger):
+    run = paying(PAY, ["A1", "B2"])
+    first, second = run.pending(2)
+    assert (first["action"], ledger.requests) == ({"tool": "refund", "arguments": {"order": "A1"}}, [])
+
+    run.decide(first, "reject", reason="Not ours.")
+    run.decide(second)
+
+    assert "Not ours." in finished(run)["error"]["message"]
+    assert ledger.requests == [{"order": "B2", "amount": 10, "user": "tester", "approved_by": "rita"}]
+    assert (run.graph()["state"]["results"], run.visits()[1:]) == (
+        [{"receipt": 1}],
+        [("each", "failed"), ("each", "succeeded")],
+    )
+
+
+def test_a_lost_answer_is_looked_up_and_its_receipt_enters_the_state(paying, ledger):
+    ledger.mishaps.append("lose_answer")
+    run = paying(PAY, ["A1"])
+
+    run.approve()
+
+    assert (outcome(finished(run)), ledger.orders) == (("succeeded", [{"receipt": 1}]), ["A1"])
+    assert run.history_of("effect") == ["dispatching", "reconciling", "confirmed"]
+
+
+@pytest.mark.parametrize("node", [PAY, {"agent": "helper"}], ids=["tool", "agent"])
+def test_a_stop_cancels_a_pending_approval(paying, ledger, node):
+    run = paying(node, ["A1"], [refund()])
+    [approval] = run.pending()
+
+    run.client.stop_run(run.id)
+
+    assert (outcome(finished(run)), run.status_of(approval)) == (("stopped", "stopped"), "cancelled")
+    assert (run.visits()[1], ledger.requests) == (("each", "stopped"), [])
+
+
+def test_a_node_can_ask_the_user(start_stack):
+    ask = {"tool": "ask_user", "input": {"question": "'Which?'"}, "output": "reply"}
+    run = FlowCase(start_stack(flow_app(flow_of({"ask": ask}))))
+    [question] = wait_until(lambda: run.client.list_questions(status="pending")["items"])
+
+    run.client.answer_question(question["id"], "The red one.")
+
+    assert "The red one." in str(finished(run)["output"]["reply"])
+
+
+def test_the_flows_hooks_guard_its_tool_nodes_and_not_its_agents(start_stack):
+    app = App()
+
+    @app.hook("before_tool", required=True)
+    def guard(call):
+        return Deny("Too much.") if call.arguments["value"] > 5 else Patch(arguments={"value": 5})
+
+    @app.hook("after_tool")
+    def double(call):
+        return Patch(result=call.result * 2)
+
+    nodes = {"a": giving("1", "a"), "b": {**WRITER, "output": "b"}, "c": giving("state.a", "c")}
+    flow = flow_of(nodes, edge("a", "b"), edge("b", "c"), hooks=["guard", "double"])
+    app = flow_app(flow, app=app, tools=["give"])
+    run = FlowCase(start_stack(app, lambda asked: "".join(asked.tool_results) or call("give", {"value": 9})))
+
+    assert run.ended()["error"] == {"code": "denied", "message": "The node c failed: Too much."}
+    assert run.graph()["state"] == {"a": 10, "b": "9"}
+
+
+def test_a_tool_of_an_mcp_server_is_a_node(start_stack, tmp_path):
+    server, app = Awkward(tmp_path), App()
+    app.mcp("srv", command=server.command, effect="read", timeout=60)
+    nodes = {"a": {"tool": "srv__act", "input": {"n": "input"}, "output": "a"}, "b": {"tool": "srv__gone"}}
+    run = FlowCase(start_stack(flow_app(flow_of(nodes, edge("a", "b")), app=app)), 7)
+
+    assert outcome(run.ended()) == ("failed", "unknown_tool")
+    first, _ = run.operations("tool")
+    assert (first["arguments"], first["status"], len(server.heard("call"))) == ({"n": 7}, "succeeded", 1)
+    assert run.graph()["state"] == {"a": first["raw"]}
+
+
+def test_files_cross_only_when_handed_over(start_stack):
+    def save(path, content):
+        return {"tool": "write_file", "input": {"path": f"'{path}'", "content": f"'{content}'"}}
+
+    nodes = {
+        "brief": save("brief.md", "Be brief."),
+        "private": save("private.md", "Ours."),
+        "each": {**WRITER, "files": {"brief": ["brief.md"]}},
+        "collect": {"tool": "list_files", "files": {"each": ["out/note.md"]}, "output": "listing"},
+    }
+    edges = edge("brief", "private"), edge("private", "each", for_each="['a', 'b']"), edge("each", "collect")
+
+    def script(request):
+        if request.tool_results:
+            return "done"
+        reads = call("read_file", {"path": "brief.md"}) + call("read_file", {"path": "private.md"})
+        paths = "out/note.md", "scratch.md"
+        return sum((call("write_file", {"path": path, "content": request.user_texts[0]}) for path in paths), reads)
+
+    stack = start_stack(flow_app(flow_of(nodes, *edges), tools=["read_file", "write_file"]), script)
+    run = FlowCase(stack)
+
+    listed = [file["path"] for file in run.ended()["output"]["listing"]["files"]]
+    assert listed == ["brief.md", "each/0/out/note.md", "each/1/out/note.md", "private.md"]
+    assert [run.client.download_run_workspace_file(run.id, path) for path in listed[1:3]] == [b"a", b"b"]
+    handed, withheld, *_ = stack.model.requests[-1].tool_results
+    assert (handed, error_in(withheld)["code"]) == ("Be brief.", "not_found")
+
+
+@pytest.mark.parametrize("taker", [WRITER, giving()], ids=["agent", "tool"])
+def test_a_file_that_was_never_made_fails_the_node_that_needs_it(start_stack, taker):
+    flow = flow_of({"a": WRITER, "b": {**taker, "files": {"a": ["note.md"]}}}, edge("a", "b"))
+    run = FlowCase(start_stack(flow_app(flow, tools=[]), ["I forgot."]))
+
+    assert outcome(run.ended()) == ("failed", "handover_failed")
+    assert all(name in run.now()["error"]["message"] for name in ("node b", "note.md"))
+    assert (run.now()["usage"]["loops"], run.now()["usage"]["tool_calls"]) == (1, 0)
+
+
+def test_a_nodes_limit_covers_its_agents_executors_and_no_other_node(start_stack):
+    nodes = {"a": giving(), "free": {"agent": "other", "output": "text"}, "tight": {**WRITER, "limits": {"loops": 3}}}
+    flow = flow_of(nodes, edge("a", "free"), edge("a", "tight"))
+    executor = {"name": "worker", "instructions": "You execute.", "tools": ["give"]}
+    app = flow_app(flow, mode="plan", executors=[executor])
+    app.add(Agent(name="other"))
+    endless = planning(delegate("Count."), lambda _: call("give", {"value": 1}))
+    run = FlowCase(start_stack(app, lambda asked: endless(asked) if asked.tool_names else "free"))
+
+    assert "The node tight failed" in run.ended()["error"]["message"]
+    loops = {role["name"]: role["usage"]["loops"] for role in run.roles() if role["parent_id"]}
+    assert (loops, run.graph()["state"]) == ({"a": 0, "free": 1, "tight": 3, "worker": 2}, {"text": "free"})
+
+
+def test_the_flows_limits_cover_all_of_its_visits(start_stack):
+    tools = FlowCase(start_stack(flow_app(counting_loop(9, tool_calls=2))))
+    flow = fan_out(WRITER, max_parallel=1).model_dump() | {"limits": {"loops": 2}}
+    agents = FlowCase(start_stack(flow_app(flow, tools=[]), ["one", "two"]), list("abcd"))
+
+    assert (tools.ended()["status"], tools.graph()["state"]) == ("failed", {"n": 2})
+    assert (agents.ended()["status"], agents.graph()["state"]["results"]) == ("failed", ["one", "two"])
+
+
+@pytest.mark.parametrize("whose", ["flow", "node"])
+def test_a_deadline_ends_an_agent_that_hangs(start_stack, whose):
+    limits = {whose: {"seconds": 1}}
+    flow = flow_of({"a": {**WRITER, "limits": limits.get("node", {})}}, limits=limits.get("flow", {}))
+    run = FlowCase(start_stack(flow_app(flow, tools=[]), lambda _: say("ne", "ver").held_until(threading.Event())))
+
+    assert outcome(run.ended()) == ("failed", "deadline_exceeded")
+    assert ("The node a" in run.now()["error"]["message"]) == (whose == "node")
