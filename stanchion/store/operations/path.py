@@ -1,23 +1,21 @@
 """The walk along the path. Each transaction goes as far as it can, and returns the next job or a verdict."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from functools import partial
 
 from sqlalchemy import bindparam, select
 
 from stanchion import telemetry
 from stanchion.crash_points import crash_point
-from stanchion.domain.declarations import HookDeclaration, HookPoint
 from stanchion.domain.errors import NotFound
 from stanchion.domain.failure import INTERNAL_ERROR, Failure
-from stanchion.domain.hooks import BadPatch, Call, HookRecord, check_rights, denial
 from stanchion.domain.steps import Step, Verdict
 from stanchion.store import endings, runs, streams, toolsets
 from stanchion.store.host import Host
 from stanchion.store.operations import records
 from stanchion.store.operations.compaction import Compaction
 from stanchion.store.operations.delegation import Delegation
+from stanchion.store.operations.hooks import next_hook, take_hook_answer
 from stanchion.store.operations.kind import Kind
 from stanchion.store.operations.question import Question
 from stanchion.store.operations.records import Stage
@@ -30,7 +28,6 @@ from stanchion.store.operations.work import (
     Job,
     ListTools,
     Outcome,
-    RunHook,
     Superseded,
     ToolAnswer,
     ToolLists,
@@ -76,7 +73,7 @@ def claim(db: Tx, host: Host, step: Step) -> Work | Verdict:
         db.after_commit.append(partial(telemetry.takeovers.add, 1))
     row.epoch, row.waiter = row.epoch + 1, None
     if row.hooks and row.hooks[-1].outcome == "running":
-        _take_hook_answer(call, HookAnswer("indeterminate", "Its worker was lost while it ran."))
+        take_hook_answer(call, HookAnswer("indeterminate", "Its worker was lost while it ran."))
     return _advance(call)
 
 
@@ -93,7 +90,7 @@ def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Work | Verdict:
     db.before_commit.append(partial(_last_moment, db, row))
     call = _KINDS[row.variant or row.kind](db, host, held.step, run, role, row)
     if isinstance(outcome, HookAnswer):
-        _take_hook_answer(call, outcome)
+        take_hook_answer(call, outcome)
     elif isinstance(outcome, ToolLists):
         _take_tool_lists(call, outcome)
     elif isinstance(outcome, Interrupted):
@@ -190,62 +187,15 @@ def _commit(call: Kind) -> None:
     call.db.after_commit.append(partial(crash_point, "after_commit", _subject(call.row)))
 
 
-def _next_hook(call: Kind, point: HookPoint) -> Job | Verdict | None:
-    decided = sum(record.point == point for record in call.row.hooks)
-    hook = next(iter(call.release.hooks_at(call.role.executor, point)[decided:]), None)
-    if hook is None:
-        return None
-    version = call.host.hook_version(hook)
-    if version is None:
-        if not (halt := call.halt):
-            return Verdict("elsewhere")
-        call.cancel(halt)
-        return None
-    # Committed before the hook runs, so that after a crash it is known not to be run again.
-    call.row.hooks = [*call.row.hooks, HookRecord(point=point, hook=hook.name, version=version, outcome="running")]
-    shown = Call(
-        point=point,
-        id=call.row.id,
-        run_id=call.run.id,
-        role=call.role.name,
-        user=call.run.principal.name,
-        project=call.run.project,
-        **deepcopy({"kind": call.row.kind, "claims": dict(call.run.principal.claims), **call.shown_to_hooks(point)}),
-    )
-    return RunHook(hook, shown, hook.timeout or call.release.agent.timeouts.tool_seconds)
-
-
-def _take_hook_answer(call: Kind, answer: HookAnswer) -> None:
-    hook = call.release.hooks[call.row.hooks[-1].hook]
-    if answer.patch is not None:
-        try:
-            _apply_patch(call, hook, answer.patch)
-        except BadPatch as fault:
-            answer = HookAnswer("dropped", str(fault), answer.patch)
-    records.settle_hook(call.row, answer.outcome, reason=answer.reason, patch=answer.patch)
-    if reason := denial(hook, call.row.hooks[-1]):
-        call.fail("denied", Failure(code="denied", message=reason))
-
-
-def _apply_patch(call: Kind, hook: HookDeclaration, patch: dict[str, object]) -> None:
-    check_rights(hook.point, patch)
-    if isinstance(arguments := patch.get("arguments"), dict):
-        call.patch_arguments(arguments)
-    if "result" in patch:
-        call.patch_result(patch["result"])
-    if note := patch.get("context"):
-        call.add_note(str(note), shared=bool(patch.get("shared")))
-
-
 _STAGES: dict[Stage, tuple[Callable[[Kind], Job | Verdict | None], Stage]] = {
     Stage.DISCOVER: (_discover, Stage.ADMIT),
     Stage.ADMIT: (_admit, Stage.PREPARE),
     Stage.PREPARE: (lambda call: call.prepare(), Stage.BEFORE_HOOKS),
-    Stage.BEFORE_HOOKS: (lambda call: _next_hook(call, call.before), Stage.FREEZE),
+    Stage.BEFORE_HOOKS: (lambda call: next_hook(call, call.before), Stage.FREEZE),
     Stage.FREEZE: (lambda call: call.freeze(), Stage.ATTEMPT),
     Stage.ATTEMPT: (lambda call: call.attempt(), Stage.IN_FLIGHT),
     Stage.IN_FLIGHT: (lambda call: call.recover(), Stage.AFTER_HOOKS),
-    Stage.AFTER_HOOKS: (lambda call: _next_hook(call, call.after), Stage.COMMIT),
+    Stage.AFTER_HOOKS: (lambda call: next_hook(call, call.after), Stage.COMMIT),
     Stage.COMMIT: (_commit, Stage.DONE),
     Stage.DONE: (lambda call: call.verdict(), Stage.DONE),
 }

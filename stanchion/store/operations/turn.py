@@ -1,7 +1,6 @@
-"""One loop of a role: a request to its model, and what the reply leads to."""
+"""One loop of a role: its ticket, and the request that its model gets."""
 
 from functools import partial
-from typing import Any
 
 from stanchion import telemetry
 from stanchion.domain import budget, builtin_tools, prompts
@@ -9,19 +8,17 @@ from stanchion.domain.budget import Spend
 from stanchion.domain.compaction import choose_cut
 from stanchion.domain.context import EntryKind
 from stanchion.domain.failure import Failure
-from stanchion.domain.messages import Message, Reply, ToolCall
-from stanchion.domain.schemas import parse_json
-from stanchion.domain.steps import Batch, PlannedCall, Step, Verdict
-from stanchion.domain.text import shorten
+from stanchion.domain.messages import Message, Reply
+from stanchion.domain.steps import Batch, Step, Verdict
 from stanchion.store import cards, contexts, definitions, endings, messages, openings, runs, streams
 from stanchion.store.host import Host
 from stanchion.store.operations import records
 from stanchion.store.operations.model import ModelCall
+from stanchion.store.operations.replies import act_on_reply
 from stanchion.store.tables import OperationRow, RoleRow, RunRow
 from stanchion.store.transaction import Tx
 
 _MOST_CALLS = 200
-_MOST_STUMBLES = 2
 _CALL_LOST = Failure(code="interrupted", message="The workflow that was making this call was terminated.")
 
 
@@ -150,95 +147,7 @@ class Turn(ModelCall):
     def commit(self) -> None:
         if error := self.row.error or self.halt:
             return endings.end_role(self.db, self.run, self.role, error=error)
-        reply = self.reply
-        text, is_last = reply.message.content, self.request.get("last_turn", False)
-        if reply.message.tool_calls and not (is_last and text.strip()):
-            self.role.stumbles = 0
-            return self._plan_calls(reply.message)
-        message = reply.message.model_copy(update={"tool_calls": []})
-        if not text.strip():
-            return self._stumble(None, prompts.EMPTY_REPLY, "empty replies")
-        if reply.truncated and not is_last:
-            return self._stumble(message, prompts.CUT_REPLY, "replies that were cut off at its output limit")
-        if reply.truncated:
-            cards.note_gap(self.db, self.run, "The answer was cut off at the model's output limit.")
-        return self._answer(message)
-
-    def _stumble(self, reply: Message | None, advice: str, what: str) -> None:
-        self.role.stumbles += 1
-        if self.role.stumbles <= _MOST_STUMBLES:
-            return self._feed_back(reply, advice)
-        message = f"The model gave {self.role.stumbles} {what} in a row. Try again, or use another model."
-        return endings.end_role(self.db, self.run, self.role, error=Failure(code="model_error", message=message))
-
-    def _feed_back(self, reply: Message | None, advice: str) -> None:
-        if reply is not None:
-            contexts.append(self.db, self.run, self.role, EntryKind.REPLY, reply)
-        contexts.tell(self.db, self.run, self.role, EntryKind.FEEDBACK, advice)
-
-    def _answer(self, message: Message) -> None:
-        output: Any = message.content
-        if self.role.executor is None and (schema := self.release.output_schema):
-            try:
-                output = parse_json(message.content)
-                faults = schema.faults(output)
-            except ValueError as error:
-                faults = f"it is not JSON ({error})"
-            if faults:
-                return self._feed_back(message, prompts.invalid_output(faults))
-        contexts.append(self.db, self.run, self.role, EntryKind.ANSWER, message)
-        self.db.after_commit.append(partial(self.host.contexts.drop, self.role.id))
-        return endings.end_role(self.db, self.run, self.role, output=output)
-
-    def _plan_calls(self, message: Message) -> None:
-        calls, context_tokens = self._with_unique_ids(message.tool_calls), self.input_tokens()
-        reply = contexts.append(
-            self.db, self.run, self.role, EntryKind.REPLY, message.model_copy(update={"tool_calls": calls})
-        )
-        self.db.after_commit.append(partial(self.host.contexts.extend, self.role.id, reply))
-        first_slot = contexts.take_slots(self.role, len(calls))
-        room = self._room_for_each_result(len(calls), context_tokens)
-        self.row.planned = [self._plan(call, at, first_slot + at, room) for at, call in enumerate(calls)]
-
-    def _with_unique_ids(self, calls: list[ToolCall]) -> list[ToolCall]:
-        taken, unique = set(self.context.call_ids), []
-        for position, call in enumerate(calls):
-            if not call.id or call.id in taken or len(call.id) > 200:
-                call = call.model_copy(update={"id": f"call_{self.role.id[-8:]}_{self.row.turn}_{position}"})
-            taken.add(call.id)
-            unique.append(call)
-        return unique
-
-    def _room_for_each_result(self, calls: int, context_tokens: int) -> int:
-        room: float = min(self.window // 4, max(self.window // (2 * calls), 200))
-        if self.run.kind == "task":
-            assert self.row.usage is not None
-            spare = budget.spare_tokens(self.accounts, context_tokens + self.row.usage.output_tokens)
-            room = min(room, max(spare / calls, 200))
-        return int(room)
-
-    def _plan(self, call: ToolCall, position: int, slot: int, room: int) -> PlannedCall:
-        tool = self.tools[call.name] if call.name in self.request["tools"] else None
-        delegates = tool is not None and tool.origin == "builtin" and tool.name == builtin_tools.DELEGATE
-        row = OperationRow(
-            id=f"{self.row.id}.{position}",
-            run_id=self.run.id,
-            role_id=self.role.id,
-            seq=streams.next_seq(self.db, self.run.scope_id) - 1,
-            kind="delegation" if delegates else "tool",
-            name=shorten(call.name, 200),
-            turn=self.row.turn,
-            position=position,
-            call_id=call.id,
-            slot=slot,
-            room_tokens=room,
-            raw_arguments=call.arguments,
-        )
-        self.db.add(row)
-        if tool is None:
-            row.error = Failure(code="unknown_tool", message=prompts.unknown_tool(call.name, self.request["tools"]))
-            return PlannedCall(row.id, "unknown tool", quick=True)
-        return PlannedCall(row.id, tool.name, quick=self.release.is_quick(tool), delegates=delegates)
+        return act_on_reply(self)
 
     def verdict(self) -> Verdict:
         if not self.role.is_open:

@@ -1,0 +1,116 @@
+"""What a model's reply leads to: calls, an answer, or advice for another try."""
+
+from functools import partial
+from typing import Any
+
+from stanchion.domain import budget, builtin_tools, prompts
+from stanchion.domain.context import EntryKind
+from stanchion.domain.failure import Failure
+from stanchion.domain.messages import Message, ToolCall
+from stanchion.domain.schemas import parse_json
+from stanchion.domain.steps import PlannedCall
+from stanchion.domain.text import shorten
+from stanchion.store import cards, contexts, endings, streams
+from stanchion.store.operations.model import ModelCall
+from stanchion.store.tables import OperationRow
+
+_MOST_STUMBLES = 2
+
+
+def act_on_reply(turn: ModelCall) -> None:
+    reply = turn.reply
+    text, is_last = reply.message.content, turn.request.get("last_turn", False)
+    if reply.message.tool_calls and not (is_last and text.strip()):
+        turn.role.stumbles = 0
+        return _plan_calls(turn, reply.message)
+    message = reply.message.model_copy(update={"tool_calls": []})
+    if not text.strip():
+        return _stumble(turn, None, prompts.EMPTY_REPLY, "empty replies")
+    if reply.truncated and not is_last:
+        return _stumble(turn, message, prompts.CUT_REPLY, "replies that were cut off at its output limit")
+    if reply.truncated:
+        cards.note_gap(turn.db, turn.run, "The answer was cut off at the model's output limit.")
+    return _answer(turn, message)
+
+
+def _stumble(turn: ModelCall, reply: Message | None, advice: str, what: str) -> None:
+    turn.role.stumbles += 1
+    if turn.role.stumbles <= _MOST_STUMBLES:
+        return _feed_back(turn, reply, advice)
+    message = f"The model gave {turn.role.stumbles} {what} in a row. Try again, or use another model."
+    return endings.end_role(turn.db, turn.run, turn.role, error=Failure(code="model_error", message=message))
+
+
+def _feed_back(turn: ModelCall, reply: Message | None, advice: str) -> None:
+    if reply is not None:
+        contexts.append(turn.db, turn.run, turn.role, EntryKind.REPLY, reply)
+    contexts.tell(turn.db, turn.run, turn.role, EntryKind.FEEDBACK, advice)
+
+
+def _answer(turn: ModelCall, message: Message) -> None:
+    output: Any = message.content
+    if turn.role.executor is None and (schema := turn.release.output_schema):
+        try:
+            output = parse_json(message.content)
+            faults = schema.faults(output)
+        except ValueError as error:
+            faults = f"it is not JSON ({error})"
+        if faults:
+            return _feed_back(turn, message, prompts.invalid_output(faults))
+    contexts.append(turn.db, turn.run, turn.role, EntryKind.ANSWER, message)
+    turn.db.after_commit.append(partial(turn.host.contexts.drop, turn.role.id))
+    return endings.end_role(turn.db, turn.run, turn.role, output=output)
+
+
+def _plan_calls(turn: ModelCall, message: Message) -> None:
+    calls, context_tokens = _with_unique_ids(turn, message.tool_calls), turn.input_tokens()
+    reply = contexts.append(
+        turn.db, turn.run, turn.role, EntryKind.REPLY, message.model_copy(update={"tool_calls": calls})
+    )
+    turn.db.after_commit.append(partial(turn.host.contexts.extend, turn.role.id, reply))
+    first_slot = contexts.take_slots(turn.role, len(calls))
+    room = _room_for_each_result(turn, len(calls), context_tokens)
+    turn.row.planned = [_plan(turn, call, at, first_slot + at, room) for at, call in enumerate(calls)]
+
+
+def _with_unique_ids(turn: ModelCall, calls: list[ToolCall]) -> list[ToolCall]:
+    taken, unique = set(turn.context.call_ids), []
+    for position, call in enumerate(calls):
+        if not call.id or call.id in taken or len(call.id) > 200:
+            call = call.model_copy(update={"id": f"call_{turn.role.id[-8:]}_{turn.row.turn}_{position}"})
+        taken.add(call.id)
+        unique.append(call)
+    return unique
+
+
+def _room_for_each_result(turn: ModelCall, calls: int, context_tokens: int) -> int:
+    room: float = min(turn.window // 4, max(turn.window // (2 * calls), 200))
+    if turn.run.kind == "task":
+        assert turn.row.usage is not None
+        spare = budget.spare_tokens(turn.accounts, context_tokens + turn.row.usage.output_tokens)
+        room = min(room, max(spare / calls, 200))
+    return int(room)
+
+
+def _plan(turn: ModelCall, call: ToolCall, position: int, slot: int, room: int) -> PlannedCall:
+    tool = turn.tools[call.name] if call.name in turn.request["tools"] else None
+    delegates = tool is not None and tool.origin == "builtin" and tool.name == builtin_tools.DELEGATE
+    row = OperationRow(
+        id=f"{turn.row.id}.{position}",
+        run_id=turn.run.id,
+        role_id=turn.role.id,
+        seq=streams.next_seq(turn.db, turn.run.scope_id) - 1,
+        kind="delegation" if delegates else "tool",
+        name=shorten(call.name, 200),
+        turn=turn.row.turn,
+        position=position,
+        call_id=call.id,
+        slot=slot,
+        room_tokens=room,
+        raw_arguments=call.arguments,
+    )
+    turn.db.add(row)
+    if tool is None:
+        row.error = Failure(code="unknown_tool", message=prompts.unknown_tool(call.name, turn.request["tools"]))
+        return PlannedCall(row.id, "unknown tool", quick=True)
+    return PlannedCall(row.id, tool.name, quick=turn.release.is_quick(tool), delegates=delegates)

@@ -1,0 +1,53 @@
+"""The declared schema. A change here needs a migration, and a test compares the two."""
+
+from stanchion.store.tables.actions import ApprovalRow, EffectRow, MemoryRow, QuestionRow
+from stanchion.store.tables.base import Row
+from stanchion.store.tables.conversations import CardRow, ConversationRow, MessageRow, SourceRow
+from stanchion.store.tables.definitions import (
+    DefinitionRow,
+    ReleaseRow,
+    ScheduleRow,
+    SkillFileRow,
+    SkillRow,
+    SubscriptionRow,
+)
+from stanchion.store.tables.files import BlobPartRow, BlobRow, FileRow, FileVersionRow, PassagePageRow, WorkspaceFileRow
+from stanchion.store.tables.people import SessionRow, TokenRow
+from stanchion.store.tables.runs import EntryRow, FlowStateRow, OperationRow, RoleRow, RunRow, ToolsetRow
+from stanchion.store.tables.streams import EventRow, IdempotencyRow, OutboxRow, StreamRow
+
+__all__ = [
+    "ApprovalRow",
+    "BlobPartRow",
+    "BlobRow",
+    "CardRow",
+    "ConversationRow",
+    "DefinitionRow",
+    "EffectRow",
+    "EntryRow",
+    "EventRow",
+    "FileRow",
+    "FileVersionRow",
+    "FlowStateRow",
+    "IdempotencyRow",
+    "MemoryRow",
+    "MessageRow",
+    "OperationRow",
+    "OutboxRow",
+    "PassagePageRow",
+    "QuestionRow",
+    "ReleaseRow",
+    "RoleRow",
+    "Row",
+    "RunRow",
+    "ScheduleRow",
+    "SessionRow",
+    "SkillFileRow",
+    "SkillRow",
+    "SourceRow",
+    "StreamRow",
+    "SubscriptionRow",
+    "TokenRow",
+    "ToolsetRow",
+    "WorkspaceFileRow",
+]

@@ -1,0 +1,91 @@
+"""What stands between a call and the outside world."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Index
+from sqlalchemy.orm import Mapped, MappedAsDataclass, mapped_column
+
+from stanchion.domain.approvals import ApprovalStatus
+from stanchion.domain.effects import EffectStatus
+from stanchion.domain.failure import Failure
+from stanchion.domain.views import Resolution
+from stanchion.store.columns import SafeText, Typed
+from stanchion.store.tables.base import JSON_OR_NULL, Json, Row, part_of
+
+
+class _Waiting(MappedAsDataclass, kw_only=True, eq=False, repr=False):
+    """Something that one operation waits on."""
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    scope_id: Mapped[str] = mapped_column()
+    run_id: Mapped[str] = mapped_column(part_of("runs.id"), index=True)
+    # Unique, so that not even a bug can give one call two approvals or two dispatches.
+    operation_id: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[datetime] = mapped_column()
+
+
+class ApprovalRow(_Waiting, Row, kw_only=True):
+    __tablename__ = "approvals"
+
+    status: Mapped[ApprovalStatus] = mapped_column(SafeText, default="pending", index=True)
+    project: Mapped[str]
+    role: Mapped[str]
+    allow_self: Mapped[bool]
+    requester: Mapped[str]
+    action: Mapped[Json]
+    memory: Mapped[dict[str, int]]
+    binding_hash: Mapped[str]
+    expires_at: Mapped[datetime]
+    decided_by: Mapped[str | None] = mapped_column(default=None)
+    decided_at: Mapped[datetime | None] = mapped_column(default=None)
+    reason: Mapped[str | None] = mapped_column(default=None)
+    used_at: Mapped[datetime | None] = mapped_column(default=None)
+
+
+class EffectRow(_Waiting, Row, kw_only=True):
+    __tablename__ = "effects"
+
+    status: Mapped[EffectStatus] = mapped_column(SafeText, default="dispatching", index=True)
+    project: Mapped[str]
+    role: Mapped[str]
+    requester: Mapped[str]
+    tool: Mapped[str]
+    arguments: Mapped[Json]
+    has_lookup: Mapped[bool]
+    receipt: Mapped[Any] = mapped_column(JSON_OR_NULL, nullable=True, default=None)
+    error: Mapped[Failure | None] = mapped_column(default=None)
+    fresh_write: Mapped[bool] = mapped_column(default=False)
+    cancel_requested_after_dispatch: Mapped[bool] = mapped_column(default=False)
+    was_in_doubt: Mapped[bool] = mapped_column(default=False)
+    resolution: Mapped[Resolution | None] = mapped_column(Typed(Resolution), default=None)
+    lookups: Mapped[int] = mapped_column(default=0)
+    lookup_problem: Mapped[str | None] = mapped_column(default=None)
+
+    @property
+    def awaits_receipt(self) -> bool:
+        """Nothing but a person's word, at most, says what became of it."""
+        return self.status == "reconciling" or (self.resolution is not None and self.receipt is None)
+
+
+class QuestionRow(_Waiting, Row, kw_only=True):
+    __tablename__ = "questions"
+    __table_args__ = (Index(None, "owner", "status"),)
+
+    status: Mapped[str] = mapped_column(default="pending")
+    owner: Mapped[str]
+    question: Mapped[str]
+    options: Mapped[list[str]]
+    answer: Mapped[str | None] = mapped_column(default=None)
+
+
+class MemoryRow(Row, kw_only=True):
+    __tablename__ = "memory"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    scope: Mapped[str] = mapped_column(index=True)
+    key: Mapped[str]
+    version: Mapped[int]
+    value: Mapped[Any] = mapped_column(JSON_OR_NULL, nullable=True, default=None)
+    expires_at: Mapped[datetime | None] = mapped_column(default=None)
+    forgotten: Mapped[bool]
