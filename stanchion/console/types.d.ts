@@ -229,3 +229,5 @@ type Visit = {
 
 // biome-ignore lint/suspicious/noExplicitAny: the type of the record follows from the type of the event
 type StreamEvent = { seq: number; type: string; run_id: string | null; data: Record<string, any> };
+
+type TextDelta = { run_id: string; operation_id: string; attempt: number; offset: number; text: string };

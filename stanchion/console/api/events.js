@@ -7,7 +7,7 @@ const LONGEST_SILENCE_MS = 40_000;
 
 /** The events of one connection. It closes when the tab is hidden, since a browser allows only six to a host.
  * @param {string} route @param {AbortSignal} signal @param {() => void} onOpen
- * @returns {AsyncGenerator<StreamEvent>} */
+ * @returns {AsyncGenerator<StreamEvent | TextDelta>} */
 export async function* readEvents(route, signal, onOpen) {
   const connection = new AbortController();
   const close = () => connection.abort();

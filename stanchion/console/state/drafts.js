@@ -14,6 +14,7 @@ import { me, state, update } from "./store.js";
  * @property {boolean} [isSending]
  * @property {string} [problem]
  * @property {{content: string, key: string}} [lastTry]
+ * @property {{destination: string, id: string}} [made] The conversation made for a message that was then refused.
  * @property {string} [sentId] The message that it last became.
  *
  * @typedef {{id: string} | {agent: string, project: string}} Destination A conversation, or how to make one.
@@ -79,6 +80,16 @@ function obstacle({ attachments }) {
   if (attachments.some((each) => !each.stored)) return "A file is still uploading. Send when it is ready.";
 }
 
+/** @param {Draft} draft @param {Destination} destination @param {string} key */
+async function conversationFor(draft, destination, key) {
+  if ("id" in destination) return destination.id;
+  if (draft.made?.destination !== JSON.stringify(destination)) {
+    const { id } = await post("/conversations", destination, key);
+    draft.made = { destination: JSON.stringify(destination), id };
+  }
+  return draft.made.id;
+}
+
 /** @param {Draft} draft @param {Destination} destination
  * @returns {Promise<string | undefined>} The conversation's id, if the message was taken. */
 export async function send(draft, destination) {
@@ -92,12 +103,13 @@ export async function send(draft, destination) {
   const lastTry = draft.lastTry?.content === content ? draft.lastTry : { content, key: newKey() };
   revise(draft, { isSending: true, problem: undefined, lastTry });
   try {
-    const { id } = "id" in destination ? destination : await post("/conversations", destination, lastTry.key);
+    const id = await conversationFor(draft, destination, lastTry.key);
     const posted = await post(path`/conversations/${id}/messages`, message, lastTry.key);
     revise(draft, {
       text: draft.text.startsWith(text) ? draft.text.slice(text.length) : draft.text,
       attachments: draft.attachments.filter((each) => !attachments.includes(each)),
       lastTry: undefined,
+      made: undefined,
       sentId: posted.message_id,
     });
     refreshAll("/conversations");

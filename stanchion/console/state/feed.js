@@ -1,7 +1,7 @@
 // Keeps records current: a snapshot, then each later event once and in order, across lost connections.
 
 import { asProblem } from "../api/problem.js";
-import { noRecords, outdatesRecords, withEvent } from "./records.js";
+import { noRecords, outdatesRecords, withDelta, withEvent } from "./records.js";
 
 /**
  * @typedef {import("./records.js").Records} Records
@@ -16,7 +16,7 @@ import { noRecords, outdatesRecords, withEvent } from "./records.js";
  *
  * @typedef {object} Source
  * @property {(held: Records | null) => Promise<Snapshot>} snapshot
- * @property {(after: number, signal: AbortSignal, onOpen: () => void) => AsyncIterable<StreamEvent>} stream
+ * @property {(after: number, signal: AbortSignal, onOpen: () => void) => AsyncIterable<StreamEvent | TextDelta>} stream
  * @property {(after: number) => Promise<StreamEvent[]>} [events] Absent where numbers may skip, as in a run.
  * @property {(records: Records) => boolean} [hasEnded]
  * @property {(failures: number) => Promise<unknown>} backOff
@@ -71,12 +71,22 @@ export class Feed {
     };
     // Events that arrive during a snapshot or the filling of a gap wait in the stream, which is read one at a time.
     for await (const event of this.#source.stream(this.state.seq, this.#closing.signal, onOpen)) {
-      while (this.#source.events && event.seq > this.state.seq + 1 && !this.#closing.signal.aborted) {
-        const missed = await this.#source.events(this.state.seq);
-        if (!missed.length) break;
-        for (const each of missed) await this.#apply(each);
+      if ("seq" in event) {
+        await this.#fillGapBefore(event);
+        await this.#apply(event);
+      } else if (this.state.records) {
+        const records = withDelta(this.state.records, event);
+        if (records !== this.state.records) this.change({ records });
       }
-      await this.#apply(event);
+    }
+  }
+
+  /** @param {StreamEvent} event */
+  async #fillGapBefore(event) {
+    while (this.#source.events && event.seq > this.state.seq + 1 && !this.#closing.signal.aborted) {
+      const missed = await this.#source.events(this.state.seq);
+      if (!missed.length) return;
+      for (const each of missed) await this.#apply(each);
     }
   }
 

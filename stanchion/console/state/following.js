@@ -17,15 +17,15 @@ const LARGEST_PAGE = 1000;
 let followed = null;
 
 /** @param {string} route @returns {Omit<Source, "snapshot">} */
-const eventsOf = (route) => ({
-  stream: (after, signal, onOpen) => readEvents(`${route}/stream?after=${after}`, signal, onOpen),
+const eventsOf = (route, deltas = false) => ({
+  stream: (after, signal, onOpen) => readEvents(`${route}/stream?after=${after}&deltas=${deltas}`, signal, onOpen),
   events: async (after) => (await get(`${route}/events?after=${after}`)).events,
   backOff,
 });
 
 /** @param {string} route @returns {Source} */
 const conversationSource = (route) => ({
-  ...eventsOf(route),
+  ...eventsOf(route, true),
   async snapshot(held) {
     // The cards come first: whatever the other lists miss then has a number above `replay_seq`.
     const { cards, replay_seq } = await get(`${route}/cards`);
@@ -68,9 +68,11 @@ function sourceAt([view, id, part, runId]) {
 
 /** @param {import("./feed.js").FeedState} feed @param {StreamEvent} [event] */
 function publish(feed, event) {
-  if ((event && outdatesRecords(event)) || (feed.status === "live" && state.feed?.status === "reconnecting"))
-    refreshAll();
-  else if (/^(approval|question|effect)\./.test(event?.type ?? "")) refresh(INBOX);
+  const type = event?.type ?? "";
+  const isBack = feed.status === "live" && state.feed?.status === "reconnecting";
+  if (isBack || (event && outdatesRecords(event))) refreshAll();
+  if (/^(approval|question|effect)\./.test(type)) refresh(INBOX);
+  if (/^(workspace\.|run\.finished)/.test(type)) refresh(`${followed?.route}/workspace`);
   update({ feed });
 }
 

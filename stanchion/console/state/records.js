@@ -9,10 +9,15 @@
  * @property {Record<string, Question>} questions
  * @property {Record<string, Effect>} effects
  * @property {Record<string, {id: string, seq: number, message: string}>} notices
+ * @property {Record<string, {id: string, parent_id: string | null}>} roles Those that started while it was followed.
+ * @property {Record<string, Writing>} writing By run.
  * @property {Record<string, number>} activity The number of each run's latest event.
  */
 
-export const SCHEMA_VERSION = 1;
+/** A reply that is still coming. `length` counts code points, as the server does.
+ * @typedef {{operationId: string, attempt: number, length: number, text: string}} Writing */
+
+const SCHEMA_VERSION = 1;
 
 /** @returns {Records} */
 export const noRecords = () => ({
@@ -23,6 +28,8 @@ export const noRecords = () => ({
   questions: {},
   effects: {},
   notices: {},
+  roles: {},
+  writing: {},
   activity: {},
 });
 
@@ -51,7 +58,7 @@ const doesNotReopen = (ask, held) => isWaiting(held) || !isWaiting(ask);
 
 /** Where each kind of record is kept, and when it replaces the one held. Lists are read after the snapshot of the
  * cards, so an event can be older than the record that it meets.
- * @type {[string, Exclude<keyof Records, "activity">, (record: any, held: any) => boolean][]} */
+ * @type {[string, Exclude<keyof Records, "activity" | "writing">, (record: any, held: any) => boolean][]} */
 const KINDS = [
   ["card", "cards", isNewerCard],
   ["message", "messages", (message, held) => message.seen || !held.seen],
@@ -59,6 +66,7 @@ const KINDS = [
   ["approval", "approvals", doesNotReopen],
   ["question", "questions", doesNotReopen],
   ["effect", "effects", (effect, held) => effect.status !== "dispatching" || held.status === "dispatching"],
+  ["role", "roles", () => false],
   ["notice", "notices", () => false],
 ];
 
@@ -78,7 +86,29 @@ export function withEvent(records, { seq, type, run_id, data }) {
   const noun = type.split(".")[0];
   const record = noun === "notice" ? { ...data.notice, id: `notice-${seq}`, seq } : data[noun];
   const activity = run_id ? { ...records.activity, [run_id]: seq } : records.activity;
-  return withRecord({ ...records, activity }, noun, record);
+  const writing = run_id ? writingAfter(records, run_id, type, record) : records.writing;
+  return withRecord({ ...records, activity, writing }, noun, record);
+}
+
+/** Only the turns of a foreground run's root role are shown as they are written. A task's text never is.
+ * @param {Records} records @param {string} runId @param {string} type @param {Record<string, string>} record */
+function writingAfter({ writing, runs, roles }, runId, type, record) {
+  const { [runId]: _, ...others } = writing;
+  if (type === "run.finished" || (type === "message.created" && record.kind === "answer")) return others;
+  const isTurn = type === "operation.started" && record.kind === "model" && !roles[record.role_id]?.parent_id;
+  if (!isTurn || runs[runId]?.kind !== "foreground") return writing;
+  return { ...others, [runId]: { operationId: record.id, attempt: 0, length: 0, text: "" } };
+}
+
+/** Text after a lost part is dropped, since the whole reply comes as a message anyway.
+ * @param {Records} records @param {TextDelta} delta @returns {Records} */
+export function withDelta(records, { run_id, operation_id, attempt, offset, text }) {
+  const held = records.writing[run_id];
+  if (held?.operationId !== operation_id) return records;
+  const before = attempt > held.attempt ? { ...held, attempt, length: 0, text: "" } : held;
+  const follows = attempt === before.attempt && offset === before.length;
+  const after = follows ? { ...before, length: offset + [...text].length, text: before.text + text } : before;
+  return { ...records, writing: { ...records.writing, [run_id]: after } };
 }
 
 /** Whether the event changes what may be shown of records that came before it. @param {StreamEvent} event */

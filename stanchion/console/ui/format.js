@@ -38,8 +38,7 @@ export function tokens(usage) {
 }
 
 /** @param {Spend | null} usage */
-export const cost = (usage) =>
-  usage?.cost_usd == null ? "" : `$${usage.cost_usd.toFixed(usage.cost_usd < 1 ? 4 : 2)}`;
+export const cost = (usage) => (usage?.cost_usd ? `$${usage.cost_usd.toFixed(usage.cost_usd < 1 ? 4 : 2)}` : "");
 
 /** @param {unknown[]} parts Those that are empty are left out. */
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");

@@ -25,7 +25,8 @@ const ALLOWED = {
   ADD_URI_SAFE_ATTR: ["start", "align"],
   ALLOWED_URI_REGEXP: /^(https?|mailto):/i,
 };
-const LABEL = /(\[s\d+\.\d+\]|\bs\d+\.\d+\b)/;
+// The space before a label goes with it, so that a citation never starts a line.
+const LABEL = /( ?\[s\d+\.\d+\]| ?\bs\d+\.\d+\b)/;
 
 /** @param {Citation} citation @param {number} number */
 function citationMark({ label, href, title }, number) {
@@ -43,7 +44,7 @@ function markCitations(fragment, citations) {
   while (walker.nextNode()) texts.push(/** @type {Text} */ (walker.currentNode));
   for (const text of texts.filter((each) => !each.parentElement?.closest("a, code"))) {
     const parts = text.data.split(LABEL).map((part) => {
-      const at = citations.findIndex(({ label }) => part === label || part === `[${label}]`);
+      const at = citations.findIndex(({ label }) => [label, `[${label}]`].includes(part.trim()));
       return at < 0 ? part : citationMark(citations[at], at + 1);
     });
     text.replaceWith(...parts);

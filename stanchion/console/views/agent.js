@@ -24,10 +24,8 @@ function agentFrom({ instructions, model, tools, settings = "{}" }) {
 /** @param {{agent?: Agent}} props */
 const Basics = ({ agent }) => html`
   <label>Instructions<textarea name="instructions" rows="6" defaultValue=${agent?.instructions} /></label>
-  <div class="pair">
-    <label>Model<input name="model" defaultValue=${agent?.model ?? ""} placeholder=${`Default: ${me().model}`} /></label>
-    <label>Tools<input name="tools" defaultValue=${agent?.tools.join(", ")} placeholder="Names, with commas between" /></label>
-  </div>`;
+  <label>Model<input name="model" defaultValue=${agent?.model ?? ""} placeholder=${`Default: ${me().model}`} /></label>
+  <label>Tools<input name="tools" defaultValue=${agent?.tools.join(", ")} placeholder="Names, with commas between" /></label>`;
 
 /** @param {{agent: Agent}} props */
 function Draft({ agent }) {

@@ -5,13 +5,26 @@ import { cost, dotted, duration, inWords, tokens } from "../ui/format.js";
 import { html } from "../ui/html.js";
 
 /** @param {{noun: string, raw: unknown, effective: unknown}} props */
-const Pair = ({ noun, raw, effective }) =>
-  (raw != null || effective != null) &&
-  html`
+function Pair({ noun, raw, effective }) {
+  if (raw == null && effective == null) return null;
+  if (JSON.stringify(raw) === JSON.stringify(effective)) {
+    return html`<${Value} label=${`${inWords(noun)}, raw and effective`} value=${raw} />`;
+  }
+  return html`
     <div class="pair">
       <${Value} label=${`Raw ${noun}`} value=${raw ?? "None"} />
       <${Value} label=${`Effective ${noun}`} value=${effective ?? "None"} />
     </div>`;
+}
+
+/** A model's arguments, which need not be valid JSON. @param {string | null} text */
+function parsedIfValid(text) {
+  try {
+    return text && JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
 
 /** @param {{call: Operation}} props */
 export function CallRecord({ call }) {
@@ -27,7 +40,7 @@ export function CallRecord({ call }) {
   ];
   return html`
     <${Alert} problem=${call.error?.message} />
-    <${Pair} noun="arguments" raw=${call.raw_arguments} effective=${call.arguments} />
+    <${Pair} noun="arguments" raw=${parsedIfValid(call.raw_arguments)} effective=${call.arguments} />
     <${Pair} noun="result" raw=${call.raw} effective=${call.effective} />
     <${Facts} facts=${facts} />`;
 }

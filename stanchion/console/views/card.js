@@ -102,7 +102,7 @@ function Footer({ card, action: { isBusy, run } }) {
       <p class="meta">${task.coverage}</p>
       <div class="row tight">
         ${mayRetry && html`<${Button} look="small" icon="rotate-cw" busy=${isBusy} onClick=${retry}>New attempt<//>`}
-        ${isOwn && isAtWork(card) && html`<${Button} look="quiet small" icon="square" busy=${isBusy} onClick=${stop}>Stop<//>`}
+        ${isOwn && isAtWork(card) && html`<${Button} look="quiet small" icon="circle-stop" busy=${isBusy} onClick=${stop}>Stop<//>`}
         ${isOwn && task.run_id && html`<${Button} look="quiet small" icon="clock" href=${beside({ run: task.run_id })}>Timeline<//>`}
         ${!isAtWork(card) && task.basis !== "unavailable" && [exportAs("md", "Markdown"), exportAs("html", "HTML")]}
       </div>

@@ -78,7 +78,7 @@ export function ConversationPage({ id }) {
       ${state.feed?.records && html`<${ToLatest} end=${end} />`}
       <${Lane} />
       ${conversation?.status === "deleting" && html`<${Note} role="status">This conversation is being deleted. That waits for its runs to stop, and for any unresolved effect in the inbox.<//>`}
-      <${Composer} draft=${draft} onSend=${() => send(draft, { id })} placeholder="Reply, or drop in more documents" />
+      <${Composer} draft=${draft} onSend=${() => send(draft, { id })} placeholder="Reply, or add files" />
     </div>`;
   const detail =
     conversation && dotted(conversation.agent, conversation.shared ? `Shared with ${conversation.project}` : "Private");

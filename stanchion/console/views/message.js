@@ -67,18 +67,22 @@ export function StopRun({ run }) {
   const { isBusy, problem, run: act } = useAction();
   const stop = () => act(() => post(path`/runs/${run.id}/stop`));
   return html`
-    <${Button} look="quiet small" icon="square" busy=${isBusy || run.stop_requested} onClick=${stop}>
+    <${Button} look="quiet small" icon="circle-stop" busy=${isBusy || run.stop_requested} onClick=${stop}>
       ${run.stop_requested ? "Stopping…" : "Stop"}
     <//>
     <${Alert} problem=${problem} />`;
 }
 
-/** @param {{run?: Run}} props */
-export function RunOutcome({ run }) {
+/** @param {{run?: Run, written?: string}} props `written` is the reply so far. */
+export function RunOutcome({ run, written }) {
   if (!run || run.status === "succeeded") return null;
   const timeline = html`<a href=${beside({ run: run.id })}>Timeline</a>`;
   if (isOpen(run.status)) {
-    return html`<div class="row meta byline"><${Status} status=${run.status} />${timeline}<${StopRun} run=${run} /></div>`;
+    return html`
+      <div class="message">
+        <div class="row meta byline"><${Status} status=${run.status} />${timeline}<${StopRun} run=${run} /></div>
+        ${written && html`<${Markdown} text=${written} />`}
+      </div>`;
   }
   return html`<${Note} tone=${run.status === "failed" ? "bad" : "idle"} icon="circle-exclamation-point">${run.error?.message} ${timeline}<//>`;
 }

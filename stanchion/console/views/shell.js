@@ -35,6 +35,9 @@ function pageAt([view, id, part, runId]) {
 /** @param {string} selector */
 const focusOn = (selector) => /** @type {HTMLElement | null} */ (document.querySelector(selector))?.focus();
 
+// On a touch screen, a focused message box would raise the keyboard over what was just opened.
+const isReadyToType = () => document.querySelector("main .composer") && !matchMedia("(pointer: coarse)").matches;
+
 /** Focus follows the address, and so only ever what the reader did. @param {string} place @param {string} work */
 function useFocusFollowingAddress(place, work) {
   const last = useRef({ place, work, opener: /** @type {HTMLElement | null} */ (null) });
@@ -43,7 +46,7 @@ function useFocusFollowingAddress(place, work) {
     const active = /** @type {HTMLElement} */ (document.activeElement);
     last.current = { place, work, opener: active.closest("main") ? active : before.opener };
     if (work && work !== before.work) focusOn(state.route.work.menu ? "nav a" : ".work-title");
-    else if (place !== before.place) focusOn(document.querySelector("main .composer") ? "main textarea" : "main h1");
+    else if (place !== before.place) focusOn(isReadyToType() ? "main textarea" : "main h1");
     else if (work !== before.work) before.opener?.isConnected ? before.opener.focus() : focusOn("main h1");
   }, [place, work]);
 }

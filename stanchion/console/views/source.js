@@ -40,13 +40,14 @@ function Stretch({ work, from, to, onMore }) {
   const version = work.version ? path`&content_hash=${work.version}` : "";
   const page = useResource(path`/files/${work.file}/passages?cursor=${from}&limit=${to - from}` + version);
   /** @param {Passage} passage @param {number} at @param {Passage[]} all */
-  const drawn = (passage, at, all) => html`
-    ${passage.location && passage.location !== all[at - 1]?.location && html`<h3 class="location">${passage.location}</h3>`}
-    ${
-      passage.index === Number(work.passage)
-        ? html`<${CitedPassage} passage=${passage} work=${work} />`
-        : html`<p class="passage" data-index=${passage.index}>${passage.text}</p>`
-    }`;
+  function drawn(passage, at, all) {
+    const { index, text, location } = passage;
+    const opensPart = location && location !== all[at - 1]?.location;
+    const isHeading = opensPart && location.endsWith(text);
+    const label = opensPart && !isHeading && html`<h3 class="location">${location}</h3>`;
+    if (index === Number(work.passage)) return [label, html`<${CitedPassage} passage=${passage} work=${work} />`];
+    return [label, html`<${isHeading ? "h3" : "p"} class="passage" data-index=${index}>${text}<//>`];
+  }
   return whenLoaded(
     page,
     ({ items, next_cursor }) => html`

@@ -41,7 +41,7 @@ export function StartPage({ agent: wanted = "reviewer" }) {
           <p class="lede">
             Drop in documents, or ask a question. Long work runs on a card while you keep talking, and every finding quotes its source.
           </p>
-          <${Composer} draft=${draft} onSend=${start} placeholder="Do the contract and the plan agree on dates?">
+          <${Composer} draft=${draft} onSend=${start} placeholder="Do these documents agree?">
             <${Choice} label="Agent" options=${agents} value=${agent} onChoose=${setAgent} />
             ${projects.length > 1 && html`<${Choice} label="Project" options=${projects} value=${project} onChoose=${setProject} />`}
           <//>

@@ -24,7 +24,7 @@ function drawn({ kind, id }, records, agent) {
     case "asks":
       return html`<${AsksOfRun} key=${key} runId=${id} />`;
     case "outcome":
-      return html`<${RunOutcome} key=${key} run=${records.runs[id]} />`;
+      return html`<${RunOutcome} key=${key} run=${records.runs[id]} written=${records.writing[id]?.text} />`;
     case "notice":
       return html`<${Note} key=${key} tone="wait">${records.notices[id].message}<//>`;
   }

@@ -65,7 +65,7 @@ export function RunSummary({ run }) {
     ["Time", duration(run.created_at, run.finished_at) || "Running"],
     ["Calls", String(usage.loops + usage.tool_calls)],
     ["Tokens", `${usage.estimated ? "~" : ""}${(usage.input_tokens + usage.output_tokens).toLocaleString("en")}`],
-    ["Cost", cost(usage) || "Unpriced"],
+    ["Cost", cost(usage) || (usage.cost_usd === 0 ? "$0" : "Unpriced")],
   ];
   return html`
     <div class="row">

@@ -1,7 +1,6 @@
 // The files that agents have saved.
 
 import { download, respond } from "../api/http.js";
-import { state } from "../state/store.js";
 import { Alert, Button, Empty, Icon, Note, whenLoaded } from "../ui/controls.js";
 import { dotted, moment, size } from "../ui/format.js";
 import { beside, useAction, useList, useResource } from "../ui/hooks.js";
@@ -13,7 +12,7 @@ import { Panel } from "./panel.js";
 const LARGEST_PREVIEW = 512 * 1024;
 
 /** @param {string} scope @returns {import("../ui/hooks.js").Fetched<WorkspaceFile[]>} */
-const useWorkspace = (scope) => useList(`${scope}/workspace`, { stamp: state.feed?.seq });
+const useWorkspace = (scope) => useList(`${scope}/workspace`);
 
 /** @param {{scope: string}} props */
 export function WorkspaceFiles({ scope }) {
