@@ -12,6 +12,7 @@ from tests.support.waiting import wait_until
 
 _ROOT = Path(__file__).parents[2]
 _KILLED_AT_A_FAULT = 75
+_SHARED_SETTINGS = {"database_url", "task_queue", "model", "model_window", "openai_base_url", "workspaces"}
 
 
 class Takeover:
@@ -25,43 +26,72 @@ class Takeover:
         self._start_stack, self._shell = start_stack, shell
         self._make_app = lambda: make_app(*arguments, **options)
         self.stack = start_stack(self._make_app(), script, worker=False, database_url=database_url)
-        shared = ("database_url", "task_queue", "model", "openai_base_url")
-        self._settings = {name: getattr(self.stack.settings, name) for name in shared}
+        self._settings = self.stack.settings.model_dump(include=_SHARED_SETTINGS, exclude_none=True)
         name = make_app.__name__
         source = f"from {make_app.__module__} import {name}\napp = {name}(*{arguments!r}, **{options!r})\n"
         (shell.folder / "app.py").write_text(source)
 
-    def start_worker(self, fault, *, pause=False):
+    def start_worker(self, fault="", *, pause=False, **settings):
         """A real `stanchion worker`. `fault` is as in `stanchion.crash_points`."""
-        settings = self._settings | {"allow_faults": "1", "fault": fault, "fault_action": "pause" if pause else "exit"}
-        environment = {f"STANCHION_{name.upper()}": value for name, value in settings.items()}
-        environment["OPENAI_BASE_URL"] = environment.pop("STANCHION_OPENAI_BASE_URL")
-        return FaultyWorker(self._shell.start("worker", "app.py", **environment), pause)
+        return self._start(["worker", "app.py"], fault, pause, settings)
+
+    def start_api(self, port, fault=""):
+        """A real `stanchion api`, beside the stack's own."""
+        return self._start(["api", "app.py", "--port", port], fault, False, {})
 
     def start_successor(self):
         """A second worker. It runs in this process, which saves seconds, and shares no memory with the first."""
         return self._start_stack(self._make_app(), **self._settings)
 
+    def _start(self, command, fault, pause, settings):
+        faults = {"allow_faults": "1", "fault": fault, "fault_action": "pause" if pause else "exit"}
+        settings = self._settings | faults | settings
+        environment = {f"STANCHION_{name.upper()}": str(value) for name, value in settings.items()}
+        environment["OPENAI_BASE_URL"] = environment.pop("STANCHION_OPENAI_BASE_URL")
+        return FaultyProcess(self._shell.start(*command, **environment), pause)
 
-class FaultyWorker:
+
+class FaultyProcess:
     def __init__(self, started, pauses):
-        self._started, self._pauses = started, pauses
+        self.started, self._pauses = started, pauses
+
+    def ready(self):
+        self.started.wait_for(" is ready ")
+        return self
 
     def wait_for_fault(self):
-        process = self._started.process
+        process = self.started.process
         wait_until(lambda: process.poll() is not None or psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
-        assert process.returncode == (None if self._pauses else _KILLED_AT_A_FAULT), self._started.stderr
+        assert process.returncode == (None if self._pauses else _KILLED_AT_A_FAULT), self.started.stderr
+
+    def kill(self):
+        self.started.signal(signal.SIGKILL).process.wait()
+
+    def pause(self):
+        self.started.signal(signal.SIGSTOP)
 
     def wake(self):
-        self._started.signal(signal.SIGCONT)
+        self.started.signal(signal.SIGCONT)
 
     def drain(self):
-        """Once this returns, the worker has done all that it ever will."""
-        assert self._started.signal(signal.SIGTERM).finish().status == 0
+        """Once this returns, the process has done all that it ever will."""
+        assert self.started.signal(signal.SIGTERM).finish().status == 0, self.started.stderr
+
+
+def shell_for(folder, temporal_address):
+    return Shell(folder, TEMPORAL_ADDRESS=temporal_address, PYTHONPATH=str(_ROOT))
+
+
+def on_each_database(*values, quick=None, name=None):
+    """Parameters that begin with `database_url`. All belong to the matrix, except that for the database `quick`."""
+    return [
+        pytest.param(kind, *values, marks=[] if kind == quick else pytest.mark.matrix, id=name and f"{kind}-{name}")
+        for kind in ("sqlite", "postgresql")
+    ]
 
 
 @pytest.fixture
 def takeover(database_url, start_stack, temporal_address, tmp_path):
     """Takes a script, a function that makes the app, and its arguments. Runs on each kind of database."""
-    with closing(Shell(tmp_path, TEMPORAL_ADDRESS=temporal_address, PYTHONPATH=str(_ROOT))) as shell:
+    with closing(shell_for(tmp_path, temporal_address)) as shell:
         yield lambda *arguments, **options: Takeover(start_stack, shell, database_url, *arguments, **options)
