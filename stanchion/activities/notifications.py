@@ -8,7 +8,7 @@ from functools import partial
 from stanchion.activities.guard import log_without_message
 from stanchion.domain.steps import NotificationRef, Verdict
 from stanchion.runtime import Runtime
-from stanchion.store import streams
+from stanchion.store import streams, subscriptions
 from stanchion.tools.user_code import UserCode, UserCodeError
 
 _PATIENCE_SECONDS = 30
@@ -25,16 +25,23 @@ async def notify(runtime: Runtime, code: UserCode, wanted: NotificationRef) -> V
     if not events or not events[0].data:
         return Verdict("done")  # It has been deleted.
     age = runtime.database.clock() - events[0].at
+    pause = min(max(age.total_seconds(), 1), _LONGEST_PAUSE_SECONDS)
     if observer := runtime.registry.observers.get(wanted.subscriber):
+        if not observer.slots.acquire(blocking=False):
+            return Verdict("wait", seconds=min(pause, _PATIENCE_SECONDS))
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 await code.call(partial(observer.tell, events[0], f"{wanted.stream_id}-{wanted.seq}"))
             return Verdict("done")
         except (UserCodeError, TimeoutError) as failure:
             log_without_message(f"The observer {observer.name} failed", getattr(failure, "error", failure))
+        finally:
+            observer.slots.release()
+    elif not await runtime.database.read(subscriptions.is_subscribed, wanted.subscriber):
+        return Verdict("done")  # The app was published without it.
     elif age < _HANDING_ON:
         return Verdict("elsewhere")
     if age > _GIVE_UP_AFTER:
         log.error("Gave up telling %s of event %s in %s.", wanted.subscriber, wanted.seq, wanted.stream_id)
         return Verdict("done")
-    return Verdict("wait", seconds=min(max(age.total_seconds(), 1), _LONGEST_PAUSE_SECONDS))
+    return Verdict("wait", seconds=pause)

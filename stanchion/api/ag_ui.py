@@ -21,7 +21,8 @@ from stanchion.store.idempotency import RequestKey
 router = signed_in_router("AG-UI")
 
 Frame = dict[str, Any]
-_PASSED_ON = ("approval.updated", "question.updated", "effect.updated", "card.updated", "notice")
+_STEPS = ("tool", "delegation")
+_PASSED_ON = ("approval.updated", "question.updated", "effect.updated", "notice")
 
 
 class AgUiMessage(BaseModel):
@@ -62,7 +63,7 @@ async def run_ag_ui(
     request: Request,
     caller: Caller,
 ) -> AsyncIterable[ServerSentEvent]:
-    """Post the last user message, and stream its run as AG-UI events. Approvals and cards come as CUSTOM events."""
+    """Post the last user message, and stream its run as AG-UI events. Approvals and questions are CUSTOM events."""
     body, posted = started
     translation = _Translation({"threadId": body.thread_id, "runId": body.run_id})
     yield ServerSentEvent(data={"type": "RUN_STARTED", **translation.ids})
@@ -82,12 +83,9 @@ class _Translation:
         self.ids, self.has_ended = ids, False
         self._message_id: str | None = None
         self._text = ""
-        self._model_call: str | None = None
         self._steps: dict[str, str] = {}
 
     def of_delta(self, delta: Delta) -> Iterator[Frame]:
-        if delta["operation_id"] != self._model_call:
-            return
         message_id = f"{delta['operation_id']}.{delta['attempt']}"
         if message_id != self._message_id and delta["offset"] == 0:
             yield from self._open(message_id)
@@ -97,16 +95,14 @@ class _Translation:
 
     def of_event(self, event: Event) -> Iterator[Frame]:
         record: Frame = next(iter(event.data.values()), {})
-        if event.type == "operation.started" and record["position"] is None:
-            self._model_call = record["id"]
-        elif event.type == "operation.started":
+        if event.type == "operation.started" and record["kind"] in _STEPS:
             yield from self._close()
             name = record["name"] if record["name"] not in self._steps.values() else f"{record['name']} {record['id']}"
-            self._steps[record["id"]], self._model_call = name, None
+            self._steps[record["id"]] = name
             yield {"type": "STEP_STARTED", "stepName": name}
         elif event.type == "operation.finished" and record["id"] in self._steps:
             yield {"type": "STEP_FINISHED", "stepName": self._steps.pop(record["id"])}
-        elif event.type == "message.created" and record["kind"] == "answer":
+        elif event.type == "message.created" and record["kind"] == "answer" and record["text"]:
             if self._message_id is None or not record["text"].startswith(self._text):
                 yield from self._open(record["id"])
             yield from self._append(record["text"][len(self._text) :])
@@ -122,6 +118,7 @@ class _Translation:
     def failure(self, code: str, message: str) -> Iterator[Frame]:
         self.has_ended = True
         yield from self._close()
+        yield from ({"type": "STEP_FINISHED", "stepName": name} for name in self._steps.values())
         yield {"type": "RUN_ERROR", "code": code, "message": message}
 
     def _open(self, message_id: str) -> Iterator[Frame]:

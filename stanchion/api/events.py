@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterable
 from typing import Annotated
 
-from fastapi import Depends, Header, Path, Query, Request
+from fastapi import Depends, Header, Path, Query, Request, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from stanchion.api.caller import Caller, signed_in_router
@@ -19,6 +19,15 @@ _LARGEST_SEQ = 2**62
 After = Annotated[int, Query(ge=0, le=_LARGEST_SEQ)]
 
 
+async def _resume_after(
+    after: After = 0, last_event_id: Annotated[int | None, Header(ge=0, le=_LARGEST_SEQ)] = None
+) -> int:
+    return after if last_event_id is None else last_event_id
+
+
+ResumeAfter = Annotated[int, Depends(_resume_after)]
+
+
 def _add_routes(noun: str, parameter: str, open_feed: OpenFeed) -> None:
     prefix = f"/{noun}s/{{{parameter}}}"
     owner = Path(alias=parameter)
@@ -32,8 +41,11 @@ def _add_routes(noun: str, parameter: str, open_feed: OpenFeed) -> None:
         return Events(events=events)
 
     # An error inside the generator would be an empty 200, so access is first checked here.
-    async def opened(name: Annotated[str, owner], caller: Caller) -> Feed:
-        return await caller.read(open_feed, name)
+    async def opened(name: Annotated[str, owner], caller: Caller, after: ResumeAfter, response: Response) -> Feed:
+        feed, unread = await caller.read(feeds.read_feed, open_feed, name, after, 1)
+        if feed.has_ended and not unread:
+            response.status_code = 204  # How server-sent events say "do not reconnect".
+        return feed
 
     @router.get(f"{prefix}/stream", name=f"stream_{noun}_events", response_class=EventSourceResponse)
     async def stream_events(
@@ -41,15 +53,14 @@ def _add_routes(noun: str, parameter: str, open_feed: OpenFeed) -> None:
         feed: Annotated[Feed, Depends(opened)],
         request: Request,
         caller: Caller,
-        after: After = 0,
+        after: ResumeAfter,
         deltas: bool = False,
-        last_event_id: Annotated[int | None, Header(ge=0, le=_LARGEST_SEQ)] = None,
     ) -> AsyncIterable[ServerSentEvent]:
-        """The same events, live. It resumes after `Last-Event-ID`, or else `after`. A run's ends with the run.
+        """The same events, live. It resumes after `Last-Event-ID`, or else `after`.
 
+        A run's stream ends with the run, and is a 204 once all of it has been read.
         With `deltas`, `text.delta` frames carry a reply's text as it comes. They have no id, and are not stored.
         """
-        after = after if last_event_id is None else last_event_id
         async for item in follow(request, caller, feed, open_feed, name, after, deltas=deltas):
             if isinstance(item, Event):
                 yield ServerSentEvent(id=str(item.seq), event=item.type, data=item)

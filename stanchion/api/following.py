@@ -1,5 +1,6 @@
 """Following a feed live. Every event stream of the API is this loop."""
 
+from collections import deque
 from collections.abc import AsyncIterator
 from dataclasses import replace
 
@@ -10,7 +11,6 @@ from stanchion.api.intake import authenticate
 from stanchion.domain.errors import StanchionError
 from stanchion.domain.views import Event
 from stanchion.store import audit, feeds
-from stanchion.store.changes import Watch
 from stanchion.store.deltas import Delta
 from stanchion.store.feeds import Feed, OpenFeed
 
@@ -24,26 +24,32 @@ async def follow(
 ) -> AsyncIterator[Event | Delta]:
     """Ends when the reader loses access, the feed ends, or the process stops."""
     changes = caller.runtime.database.changes
+    finished: deque[str] = deque(maxlen=_BATCH)
     with changes.watch(feed.stream_id, deltas=deltas) as watch:
+        if deltas:
+            await changes.listening()
         while not changes.closed:
+            # Taken before the read, which then surely holds the start of their call. Text can also lag its call's end.
+            texts = [delta for delta in watch.take_deltas() if delta["operation_id"] not in finished]
             try:
                 caller = replace(caller, principal=await authenticate(request))
                 feed, events = await caller.read(feeds.read_feed, open_feed, name, after, _BATCH)
-                # Taken after the read, so that the text of a call comes before the event that ends it.
-                texts = await _visible_deltas(caller, feed, watch)
+                is_behind = len(events) == _BATCH
+                texts = [] if is_behind else await _visible(caller, feed, texts)
             except StanchionError:
                 return
             for item in _interleaved(events, texts):
                 yield item
             after = events[-1].seq if events else after
-            if len(events) < _BATCH:
+            finished.extend(event.data["operation"]["id"] for event in events if event.type == "operation.finished")
+            if not is_behind:
                 if feed.has_ended:
                     return
                 await watch.changed(_RECHECK_SECONDS)
 
 
-async def _visible_deltas(caller: Caller, feed: Feed, watch: Watch) -> list[Delta]:
-    deltas = [delta for delta in watch.take_deltas() if feed.run_id in (None, delta["run_id"])]
+async def _visible(caller: Caller, feed: Feed, deltas: list[Delta]) -> list[Delta]:
+    deltas = [delta for delta in deltas if feed.run_id in (None, delta["run_id"])]
     runs = [await caller.read(audit.get_run, run_id) for run_id in {delta["run_id"] for delta in deltas}]
     hidden = {run.id for run in runs if run.hidden}
     return [delta for delta in deltas if delta["run_id"] not in hidden]

@@ -5,6 +5,7 @@ import inspect
 import json
 import math
 import re
+import time
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Any
 
@@ -18,7 +19,7 @@ from stanchion import telemetry
 from stanchion.activities.guard import log_without_message
 from stanchion.api.problems import problem_response
 from stanchion.domain.access import Principal
-from stanchion.domain.errors import Malformed, TooLarge, Unauthenticated, Unsupported
+from stanchion.domain.errors import Forbidden, Malformed, TooLarge, Unauthenticated, Unsupported
 from stanchion.domain.text import storable_json
 from stanchion.runtime import Runtime
 from stanchion.settings import Settings
@@ -27,6 +28,8 @@ from stanchion.store import sign_in
 # Room for a multipart form's own headers and boundaries.
 _FORM_OVERHEAD = 64 * 1024
 _SIGN_IN_SECONDS = 10
+# A stream signs in again for each piece of text, and the app's check may be a call to another service.
+_TRUSTED_SECONDS = 2
 _PRINCIPAL = TypeAdapter(Principal)
 _JSON_TYPE = re.compile(r"application/([\w.-]+\+)?json")
 
@@ -38,8 +41,8 @@ def runtime_of(request: Request) -> Runtime:
 
 async def authenticate(request: Request) -> Principal:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    database = runtime_of(request).database
-    principal = await database.read(sign_in.bearer_of, secret.strip()) if scheme.lower() == "bearer" else None
+    database, is_bearer = runtime_of(request).database, scheme.lower() == "bearer"
+    principal = await database.read(sign_in.bearer_of, secret.strip()) if is_bearer else None
     principal = principal or await _signed_in_by_the_app(request)
     if principal is None:
         raise Unauthenticated(
@@ -47,10 +50,35 @@ async def authenticate(request: Request) -> Principal:
             "The token is missing, wrong or revoked. Send `Authorization: Bearer TOKEN`, with a token from "
             "`stanchion token create NAME`.",
         )
+    if not is_bearer and request.method != "GET":
+        _require_trusted_origin(request)
     return principal
 
 
+def _require_trusted_origin(request: Request) -> None:
+    """A browser adds cookies to a form that any page posts, and CORS only keeps the answer from that page."""
+    origin = request.headers.get("origin")
+    if origin is None or origin in runtime_of(request).settings.cors_origins.replace(",", " ").split():
+        return
+    # The browser's own verdict holds behind a proxy that changes Host, but it is not sent over plain HTTP.
+    site = request.headers.get("sec-fetch-site")
+    if site == "same-origin" or (site is None and origin.partition("://")[2] == request.headers.get("host")):
+        return
+    raise Forbidden(
+        "cross_origin",
+        "A page of another origin sent this without a bearer token. If it is yours, name it in STANCHION_CORS_ORIGINS.",
+    )
+
+
 async def _signed_in_by_the_app(request: Request) -> Principal | None:
+    if time.monotonic() >= getattr(request.state, "trusted_until", 0):
+        request.state.app_principal = await _ask_the_app(request)
+        request.state.trusted_until = time.monotonic() + _TRUSTED_SECONDS
+    principal: Principal | None = request.state.app_principal
+    return principal
+
+
+async def _ask_the_app(request: Request) -> Principal | None:
     if (who := runtime_of(request).registry.authenticate) is None:
         return None
     try:

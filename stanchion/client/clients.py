@@ -61,7 +61,8 @@ class Client(Routes[Any, Generator[Json, None, None]]):
                 if source.response.is_error:
                     source.response.read()
                     raise refusal(source.response)
-                position.connected(source.response)
+                if not position.connected(source.response):
+                    return
                 yield from map(position.read, source)
             time.sleep(position.delay)
 
@@ -93,7 +94,8 @@ class AsyncClient(Routes[Coroutine[Any, Any, Any], AsyncGenerator[Json, None]]):
                     if source.response.is_error:
                         await source.response.aread()
                         raise refusal(source.response)
-                    position.connected(source.response)
+                    if not position.connected(source.response):
+                        return
                     async for frame in source:
                         yield position.read(frame)
             await asyncio.sleep(position.delay)

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from typing import Any
 
 import httpx2
@@ -84,18 +85,28 @@ class StreamPosition:
         self.delay = _FIRST_DELAY_SECONDS
 
     def request(self) -> Json:
-        headers = {"Last-Event-ID": self._last_id}
-        return {"url": self._path, "params": self._params, "headers": headers, "timeout": _SILENCE_SECONDS}
+        return {
+            "url": self._path,
+            "params": self._params,
+            "headers": {"Last-Event-ID": self._last_id},
+            "timeout": _SILENCE_SECONDS,
+            # The server bounds an event. One that we refused would be sent again at every reconnection.
+            "max_event_size": None,
+        }
 
     def read(self, frame: httpx2.ServerSentEvent) -> Json:
         self._last_id = frame.id or self._last_id
         return {"type": frame.event, **json.loads(frame.data)}
 
-    def connected(self, response: httpx2.Response) -> None:
+    def connected(self, response: httpx2.Response) -> bool:
+        """Return False if the stream has ended for good."""
+        if response.status_code == HTTPStatus.NO_CONTENT:
+            return False
         if not response.headers.get("content-type", "").startswith("text/event-stream"):
             raise _unexpected(response)
         self._failing_since = None
         self.delay = _FIRST_DELAY_SECONDS
+        return True
 
     @contextmanager
     def surviving_outages(self) -> Iterator[None]:

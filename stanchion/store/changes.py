@@ -18,6 +18,7 @@ from stanchion.store.transaction import Tx
 
 _CHANNEL = "stanchion_events"
 _POLL_SECONDS = 0.05
+_CONNECT_SECONDS = 5
 _KEPT_DELTAS = 256
 
 log = logging.getLogger(__name__)
@@ -59,6 +60,7 @@ class Changes:
         self._watches: defaultdict[str, set[Watch]] = defaultdict(set)
         self._lock = threading.Lock()
         self._closed = threading.Event()
+        self._listening = threading.Event()
         self._thread: threading.Thread | None = None
         self._receiver: threading.Thread | None = None
 
@@ -85,6 +87,11 @@ class Changes:
                 self._watches[stream_id].discard(watch)
                 if not self._watches[stream_id]:
                     del self._watches[stream_id]
+
+    async def listening(self) -> None:
+        """For a process's first reader. Unlike an event, a delta that is sent before LISTEN cannot be read later."""
+        if self._is_postgres and not self._listening.is_set():
+            await asyncio.to_thread(self._listening.wait, _CONNECT_SECONDS)
 
     def announce(self, streams: Mapping[str, int | None]) -> None:
         with self._lock:
@@ -135,6 +142,7 @@ class Changes:
         with connection:
             connection.autocommit = True
             connection.execute(f"LISTEN {_CHANNEL}; LISTEN {DELTA_CHANNEL}")
+            self._listening.set()
             self.announce(dict.fromkeys(self._watched()))
             while not self.closed:
                 for notice in connection.notifies(timeout=0.2):

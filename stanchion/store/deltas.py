@@ -72,8 +72,8 @@ class DeltaSender:
                         sender.sendto(payload.encode(), str(address))
                 except ConnectionRefusedError:
                     address.unlink(missing_ok=True)  # Its process was killed.
-                except TimeoutError:
-                    continue
+                except OSError:
+                    continue  # It is busy, or has just closed. The others still get theirs.
 
 
 def _payloads(stream_id: str, deltas: list[Delta]) -> Iterator[str]:

@@ -15,8 +15,6 @@ from stanchion.store.pages import Paging, page_by
 from stanchion.store.tables import RunRow, ScheduleRow
 from stanchion.store.transaction import Tx
 
-_STILL_RUNNING = Failure(code="still_running", message="The previous run had not ended, so this firing was skipped.")
-
 
 def _view(row: ScheduleRow) -> ScheduleView:
     record = {
@@ -37,7 +35,7 @@ def check(db: Tx, principal: Principal, schedule: Schedule) -> None:
 def save(db: Tx, principal: Principal, name: str, schedule: Schedule) -> ScheduleView:
     db.insert_if_absent(ScheduleRow, name=name, schedule=schedule, principal=principal)
     row = db.get_one(ScheduleRow, name, with_for_update=True)
-    row.schedule, row.principal = schedule, principal
+    row.schedule, row.principal, row.last_error = schedule, principal, None
     return _view(row)
 
 
@@ -59,19 +57,20 @@ def fire(db: Tx, host: Host, firing: ScheduleRef) -> Verdict:
     row = db.get(ScheduleRow, firing.name, with_for_update=True)
     if row is None or row.schedule.paused or row.last_firing == firing.firing_id:
         return Verdict("done")
-    row.last_firing, last = firing.firing_id, db.get(RunRow, row.last_run_id) if row.last_run_id else None
-    if last is not None and last.is_open:
-        row.last_error = _STILL_RUNNING
-        return Verdict("done")
     try:
         row.last_run_id, row.last_error = _start(db, host, row), None
     except (Conflict, NotFound) as refusal:
+        if refusal.code == "publishing":
+            return Verdict("wait", seconds=1)
         row.last_error = Failure(code=refusal.code, message=refusal.message)
+    row.last_firing = firing.firing_id
     return Verdict("done")
 
 
 def _start(db: Tx, host: Host, row: ScheduleRow) -> str:
     schedule, principal = row.schedule, row.principal
+    if row.last_run_id and (last := db.get(RunRow, row.last_run_id)) and last.is_open:
+        raise Conflict("still_running", "The previous run had not ended, so this firing was skipped.")
     if schedule.agent is None:
         request = NewFlowRun(input=schedule.input, project=schedule.project)
         return flows.start_flow(db, principal, schedule.flow or "", request).run_id

@@ -27,6 +27,10 @@ def subscribe(db: Tx, wanted: Mapping[str, Sequence[str]], *, only: bool) -> Non
     db.after_commit.append(lambda: _known.pop(db.get_bind(), None))
 
 
+def is_subscribed(db: Tx, name: str) -> bool:
+    return db.get(SubscriptionRow, name) is not None
+
+
 def notify_subscribers(db: Tx, stream_id: str, seq: int, event_type: str) -> None:
     read_at, subscriptions = _known.get(db.get_bind(), (-_FRESH_SECONDS, {}))
     if time.monotonic() - read_at >= _FRESH_SECONDS:

@@ -1,13 +1,22 @@
 """Those who hear of events after the commit: an app's functions, and its webhooks."""
 
 import hashlib
+import logging
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from threading import Semaphore
 from typing import Any
-from urllib.parse import urlsplit
 
 from stanchion.domain.views import Event
+
+# Deliveries share a worker's slots with runs, so a receiver that hangs must not get them all.
+_MOST_AT_ONCE = 20
+# 32 characters of base64 are 24 bytes.
+_SECRET = re.compile(r"whsec_(?:[A-Za-z0-9+/]{4}){8,}(?:[A-Za-z0-9+/]{2,3}={0,2})?")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -16,6 +25,7 @@ class Observer:
     patterns: Sequence[str]
     # Takes the event and an id that is the same for every delivery of it.
     tell: Callable[[Event, str], Any]
+    slots: Semaphore = field(default_factory=lambda: Semaphore(_MOST_AT_ONCE))
 
     def __post_init__(self) -> None:
         if not self.patterns or not all(isinstance(pattern, str) for pattern in self.patterns):
@@ -26,12 +36,17 @@ def webhook(url: str, secret: str, patterns: Sequence[str]) -> Observer:
     import httpx2
     from standardwebhooks import Webhook
 
-    if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
-        raise ValueError("A webhook needs an http:// or https:// address.")
     try:
-        signer = Webhook(secret)
-    except Exception:
-        raise ValueError("A webhook's secret is `whsec_` followed by at least 24 random bytes in base64.") from None
+        address = httpx2.URL(url)
+    except httpx2.InvalidURL:
+        address = httpx2.URL()
+    if address.scheme not in ("http", "https") or not address.host:
+        raise ValueError("A webhook needs an http:// or https:// address.")
+    if not _SECRET.fullmatch(secret or ""):
+        raise ValueError("A webhook's secret is `whsec_` followed by at least 24 random bytes in base64.")
+    signer = Webhook(secret)
+    # Its name enters histories and logs, and an address may hold a secret.
+    name = f"webhook-{hashlib.sha256(url.encode()).hexdigest()[:12]}"
 
     async def post(event: Event, delivery_id: str) -> None:
         body, now = event.model_dump_json(), datetime.now(UTC)
@@ -42,8 +57,12 @@ def webhook(url: str, secret: str, patterns: Sequence[str]) -> Observer:
             "webhook-signature": signer.sign(delivery_id, now, body),
         }
         # Redirects are not followed, so nothing goes anywhere but to the operator's address.
-        async with httpx2.AsyncClient() as client, client.stream("POST", url, content=body, headers=headers) as answer:
+        async with (
+            httpx2.AsyncClient(timeout=None) as client,  # The caller limits the whole delivery.
+            client.stream("POST", address, content=body, headers=headers) as answer,
+        ):
+            if not answer.is_success:
+                log.warning("The receiver of %s answered %s.", name, answer.status_code)
             answer.raise_for_status()
 
-    # Its name enters histories, and an address may hold a secret.
-    return Observer(f"webhook-{hashlib.sha256(url.encode()).hexdigest()[:12]}", patterns, post)
+    return Observer(name, patterns, post)

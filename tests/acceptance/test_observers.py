@@ -1,0 +1,147 @@
+"""Observers and webhooks: at least once, after the commit, and apart from the run."""
+
+import threading
+import time
+from itertools import pairwise
+
+import pytest
+from standardwebhooks import Webhook, WebhookVerificationError
+
+from stanchion import App, worker
+from stanchion.testing import call
+from tests.support.agent_runs import Run, app_with, closed_histories_from, echo, outcome, wait_for_timer
+from tests.support.waiting import wait_until
+from tests.support.webhooks import SECRET, receiver
+
+
+def notification_of(run, name):
+    [finished] = [event for event in run.events() if event["type"] == "run.finished"]
+    return f"{run.conversation}.{finished['seq']}.{name}"
+
+
+def test_each_observer_hears_the_events_that_it_named(start_stack, database_url):
+    app, runs, messages = app_with(), {}, {}
+
+    @app.on("run.*")
+    async def of_runs(event):
+        runs[event.seq] = event.model_dump(mode="json")
+
+    @app.on("message.created", "notice")
+    def of_messages(event):
+        messages[event.seq] = event.data["message"]["text"]
+
+    run = Run(start_stack(app, ["Hello."], database_url=database_url), "Hi.")
+    run.ended()
+
+    wanted = {event["seq"]: event for event in run.events() if event["type"].startswith("run.")}
+    wait_until(lambda: len(runs) >= len(wanted) and len(messages) >= 2)
+    assert runs == wanted
+    assert [messages[seq] for seq in sorted(messages)] == ["Hi.", "Hello."]
+
+
+def test_a_failing_observer_is_tried_again_after_longer_and_longer_pauses(start_stack, temporal_address, caplog):
+    app, tries = app_with(), []
+
+    @app.on("run.finished")
+    def flaky(event):
+        tries.append(time.monotonic())
+        if len(tries) < 4:
+            raise ConnectionError(event.data["run"]["output"])
+
+    run = Run(start_stack(app, ["Confidential."]))
+    assert outcome(run.ended()) == ("succeeded", "Confidential.")
+    wait_until(lambda: tries)
+
+    [history] = closed_histories_from(temporal_address, notification_of(run, "flaky"))
+
+    timers = [event.timer_started_event_attributes for event in history.events]
+    pauses = [timer.start_to_fire_timeout.ToMilliseconds() for timer in timers if timer.timer_id]
+    assert (len(tries), len(pauses)) == (4, 3)
+    assert pauses[0] >= 1000 and pauses[2] >= 2 * pauses[0]
+    assert all(later - earlier >= 0.9 for earlier, later in pairwise(tries))
+    assert "The observer flaky failed: ConnectionError" in caplog.text
+    assert "Confidential" not in caplog.text
+
+
+def test_an_observer_that_hangs_leaves_the_workers_slots_to_runs(start_stack, monkeypatch):
+    monkeypatch.setattr(worker, "_SLOTS", 24)
+    app, release, entered, heard = app_with(echo), threading.Event(), [], set()
+
+    @app.on("operation.*")
+    def stuck(event):
+        entered.append(event.seq)
+        release.wait(60)
+        heard.add((event.run_id, event.seq))
+
+    stack = start_stack(app, [sum([call("echo")] * 11, call("echo")), "One.", "Two."])
+    first = Run(stack)
+    first.ended()
+    wait_until(lambda: len(entered) >= 20)
+
+    second = Run(stack)
+
+    assert (outcome(second.ended()), len(entered)) == (("succeeded", "Two."), 20)
+    release.set()
+    wait_until(lambda: len(heard) == 2 * 15)
+
+
+def test_deliveries_end_once_the_app_is_published_without_the_observer(start_stack, temporal_address):
+    app, tries = app_with(), []
+
+    @app.on("run.finished")
+    def broken(event):
+        tries.append(event)
+        raise ConnectionError
+
+    stack = start_stack(app, ["Done."])
+    run = Run(stack)
+    wait_until(lambda: tries)
+    notification = notification_of(run, "broken")
+    wait_for_timer(temporal_address, notification)
+    app._registry.observers.clear()
+
+    start_stack(app, worker=False, database_url=stack.settings.resolved_database_url)
+
+    [history] = closed_histories_from(temporal_address, notification)
+    assert history.events[-1].HasField("workflow_execution_completed_event_attributes")
+
+
+def test_a_webhook_is_signed_and_repeated_under_one_id_and_follows_no_redirect(start_stack, caplog):
+    with receiver(500, 307) as (url, deliveries):
+        app = app_with()
+        app.webhook(f"{url}/hook?key=private", secret=SECRET, events=["run.finished"])
+        run = Run(start_stack(app, ["完成 ✓"]))
+        assert run.ended()["status"] == "succeeded"
+        wait_until(lambda: len(deliveries) == 3)
+
+    finished = run.events()[-1]
+    assert [Webhook(SECRET).verify(body, headers) for _, headers, body in deliveries] == [finished] * 3
+    assert {(path, headers["webhook-id"]) for path, headers, _ in deliveries} == {
+        ("/hook?key=private", f"{run.conversation}-{finished['seq']}")
+    }
+    _, headers, body = deliveries[0]
+    with pytest.raises(WebhookVerificationError):
+        Webhook(b"another" * 4).verify(body, headers)
+    assert "answered 500" in caplog.text
+    assert "private" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"url": "shop.example/hook"}, "http:// or https://"),
+        ({"url": "https://shop.example:port/hook"}, "http:// or https://"),
+        ({"secret": "whsec_c2hvcnQ="}, "at least 24 random bytes"),
+        ({"secret": "correct horse battery staple, and some more"}, "whsec_"),
+        ({"secret": None}, "whsec_"),
+        ({"events": []}, "Name the event types"),
+    ],
+)
+def test_a_bad_webhook_is_refused_when_it_is_declared(changes, cause):
+    with pytest.raises((ValueError, TypeError), match=cause):
+        App().webhook(**{"url": "https://shop.example/hook", "secret": SECRET, "events": ["notice"]} | changes)
+
+
+def test_an_observer_must_name_its_events():
+    with pytest.raises(TypeError, match="Name the event types"):
+        App().on()(print)

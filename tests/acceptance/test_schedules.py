@@ -1,0 +1,138 @@
+"""Recurring runs, on the real server's Schedules."""
+
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from threading import Event
+from zoneinfo import ZoneInfo
+
+import pytest
+from temporalio.service import RPCError
+
+from stanchion import ApiError, Flow
+from stanchion.domain.steps import ScheduleRef
+from stanchion.runtime import Runtime
+from stanchion.store import definitions, schedules
+from stanchion.store.database import Database
+from stanchion.testing import say
+from tests.support.agent_runs import app_with, echo, outcome, with_temporal
+from tests.support.waiting import wait_until
+
+ASK = {"agent": "helper", "text": "Any news?"}
+
+
+@pytest.fixture
+def start(start_stack):
+    """A stack and its admin. Schedules would outlive the stack, so they are deleted."""
+    admins = []
+
+    def start(*arguments, **settings):
+        stack = start_stack(*arguments, **settings)
+        admins.append(stack.client("root", roles=["admin"]))
+        return stack, admins[-1]
+
+    yield start
+    for admin in admins:
+        for schedule in admin.list_schedules()["items"]:
+            admin.delete_schedule(schedule["name"])
+
+
+def in_temporal(address, stack, name):
+    return with_temporal(
+        address, lambda client: client.get_schedule_handle(f"{stack.settings.task_queue}.{name}").describe()
+    )
+
+
+def test_each_firing_starts_a_run_unless_the_last_still_goes(start):
+    release = Event()
+    stack, admin = start(app_with(), lambda _: say("No", "ne.").held_until(release))
+
+    admin.put_schedule("news", every_seconds=1, **ASK)
+
+    skipped = wait_until(lambda: (schedule := admin.get_schedule("news"))["last_error"] and schedule)
+    assert (skipped["last_error"]["code"], skipped["owner"]) == ("still_running", "root")
+    assert [each["title"] for each in admin.list_conversations()["items"]] == ["Scheduled: news"]
+    release.set()
+    assert outcome(admin.get_run(skipped["last_run_id"], wait=60)) == ("succeeded", "None.")
+    assert [request.user_texts for request in stack.model.wait_for_requests(2)[:2]] == [["Any news?"]] * 2
+
+
+def test_a_schedule_starts_a_flow_with_its_input(start):
+    app = app_with(echo)
+    node = {"tool": "echo", "input": {"text": "input.area"}, "output": "said"}
+    app.add(Flow(name="digest", start="say", nodes={"say": node}, output="state.said"))
+    _, admin = start(app)
+
+    admin.put_schedule("digest", every_seconds=1, flow="digest", input={"area": "north"})
+
+    run_id = wait_until(lambda: admin.get_schedule("digest")["last_run_id"])
+    assert outcome(admin.get_run(run_id, wait=60)) == ("succeeded", "echo north")
+
+
+def test_temporal_keeps_the_time_in_the_zone_and_follows_each_change(start, temporal_address):
+    stack, admin = start(app_with(), worker=False)
+
+    admin.put_schedule("news", cron="30 9 * * 1-5", time_zone="Asia/Kathmandu", **ASK)
+    due = in_temporal(temporal_address, stack, "news").info.next_action_times
+    local = [moment.astimezone(ZoneInfo("Asia/Kathmandu")) for moment in due]
+    assert {(moment.hour, moment.minute, moment.weekday()) for moment in local} == {(9, 30, day) for day in range(5)}
+
+    replaced = admin.put_schedule("news", cron="0 8 * * *", paused=True, **ASK)
+    assert admin.list_schedules()["items"] == [replaced]
+    wait_until(lambda: in_temporal(temporal_address, stack, "news").schedule.state.paused)
+
+    admin.delete_schedule("news")
+    assert admin.list_schedules()["items"] == []
+    with pytest.raises(RPCError):
+        in_temporal(temporal_address, stack, "news")
+
+
+def test_a_bad_schedule_is_refused_with_its_cause_and_the_old_one_stands(start, temporal_address):
+    stack, admin = start(app_with(), worker=False)
+    good = {"cron": "0 9 * * *", **ASK}
+    kept = admin.put_schedule("news", **good)
+    cases = [
+        ({"cron": "every morning"}, "invalid_schedule", "five fields"),
+        ({"cron": "0 25 * * *"}, "invalid_schedule", "Hour"),
+        ({"cron": ""}, "invalid_schedule", "five fields"),
+        ({"cron": "0 9 31 2 *"}, "invalid_schedule", "never"),
+        ({"time_zone": "Europe/Berln"}, "invalid_time_zone", "Europe/Berlin"),
+        ({"every_seconds": 60}, "invalid_request", "either cron or every_seconds"),
+        ({"cron": None, "every_seconds": 0}, "invalid_request", "every_seconds"),
+        ({"cron": None, "every_seconds": 10**12}, "invalid_request", "every_seconds"),
+        ({"text": " "}, "invalid_request", "an agent and its text"),
+        ({"input": {"area": "north"}}, "invalid_request", "a flow takes input"),
+        ({"agent": "helpr"}, "unknown_agent", "helper"),
+        ({"project": "elsewhere"}, "not_found", "elsewhere"),
+    ]
+    for changes, code, cause in cases:
+        for name in ("news", "other"):
+            with pytest.raises(ApiError, match=cause) as refusal:
+                admin.put_schedule(name, **good | changes)
+            assert refusal.value.code == code
+
+    assert admin.list_schedules()["items"] == [kept]
+    assert {moment.hour for moment in in_temporal(temporal_address, stack, "news").info.next_action_times} == {9}
+
+
+def test_a_firing_waits_for_a_publisher_starts_one_run_and_reports_a_lost_agent(database_url, start):
+    app = app_with()
+    stack, admin = start(app, worker=False, database_url=database_url)
+    admin.put_schedule("news", cron="0 0 29 2 *", **ASK)
+
+    with closing(Database(database_url)) as database:
+        host = Runtime(app, stack.settings, database, temporal=None)
+
+        def fire(firing_id, **agent):
+            with database.transaction() as db:
+                for name, value in agent.items():
+                    setattr(definitions.find(db, definitions.AGENT, "helper"), name, value)
+            with database.transaction() as db:
+                verdict = schedules.fire(db, host, ScheduleRef("news", firing_id))
+            error = admin.get_schedule("news")["last_error"]
+            return verdict.next, len(admin.list_conversations()["items"]), error and error["code"]
+
+        assert fire("first", switching_until=datetime.now(UTC) + timedelta(hours=1)) == ("wait", 0, None)
+        assert fire("first", switching_until=None) == ("done", 1, None)
+        admin.stop_run(admin.get_schedule("news")["last_run_id"])
+        assert fire("first") == ("done", 1, None)
+        assert fire("second", deleting=True) == ("done", 1, "deleting")
