@@ -215,3 +215,9 @@ def test_no_input_and_no_state_reaches_a_history(start_stack, temporal_address):
     recorded = b"".join(event.SerializeToString() for history in histories for event in history.events)
     assert b"split" in recorded
     assert b"marked" not in recorded.lower()
+
+
+def test_an_error_of_ours_is_not_blamed_on_a_node(start_stack, monkeypatch):
+    monkeypatch.setattr("stanchion.domain.flows.stepper.advance", lambda *_: 1 / 0)
+
+    assert outcome(FlowCase(start_stack(flow_app(counting_loop(1)))).ended()) == ("failed", "internal_error")
