@@ -1,0 +1,5 @@
+import sys
+
+from evals.review.command import main
+
+sys.exit(main())
