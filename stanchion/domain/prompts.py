@@ -6,6 +6,7 @@ from stanchion.domain import builtin_tools as builtin
 from stanchion.domain.cards import Task
 from stanchion.domain.failure import Failure
 from stanchion.domain.faults import unknown_name
+from stanchion.domain.material import MATERIAL_HEADING
 from stanchion.domain.releases import Release
 from stanchion.domain.schemas import as_text
 from stanchion.domain.text import shorten
@@ -48,6 +49,10 @@ def system_message(release: Release, executor: str | None, tools: Collection[str
             f"Your final answer must be bare JSON, with no code fence, that fits this schema: {as_text(schema)}"
         )
     return "\n\n".join(filter(None, parts)) or "You are a helpful assistant."
+
+
+def task_with_material(goal: str, passages: str) -> str:
+    return f"{goal}\n\n{MATERIAL_HEADING}\n\n{passages}"
 
 
 def with_attachments(text: str, file_names: Sequence[str]) -> str:
