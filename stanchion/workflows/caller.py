@@ -9,7 +9,7 @@ from typing import Any
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy, WorkflowIDReusePolicy
-from temporalio.exceptions import ActivityError, ChildWorkflowError, WorkflowAlreadyStartedError, is_cancelled_exception
+from temporalio.exceptions import ChildWorkflowError, FailureError, WorkflowAlreadyStartedError
 
 from stanchion.domain import steps
 from stanchion.domain.steps import ApprovalRef, Batch, PlannedCall, RoleRef, Step, Verdict
@@ -134,7 +134,8 @@ async def _enter_locally(activity: str, argument: object, summary: str) -> Verdi
 async def _or_elsewhere(execute: Callable[[], Awaitable[Verdict]]) -> Verdict:
     try:
         return await execute()
-    except ActivityError as error:
-        if is_cancelled_exception(error):
+    # A local activity's failure comes bare, not wrapped in an ActivityError.
+    except FailureError:
+        if workflow.cancellation_reason() is not None:
             raise
         return Verdict("elsewhere")
