@@ -9,7 +9,7 @@ from stanchion.domain import prompts
 from stanchion.domain.cards import Task
 from stanchion.domain.context import BRIEFING_SLOT, QUESTION_SLOT, SYSTEM_SLOT, EntryKind
 from stanchion.domain.coverage import labels_shown, with_labels
-from stanchion.domain.material import MATERIAL_HEADING, Label, passage_tokens, show_passages
+from stanchion.domain.material import Label, passage_tokens, show_passages
 from stanchion.domain.messages import Message
 from stanchion.domain.releases import Release
 from stanchion.domain.reviewer import inline_shares
@@ -51,7 +51,7 @@ def _show_material(db: Tx, run: RunRow, role: RoleRow, window: int) -> None:
     shares = inline_shares([each.file.tokens for each in material], window)
     shown = "\n\n".join(_start_of(db, each, share) for each, share in zip(material, shares, strict=True))
     sources.note_given(run, shown)
-    question = f"{role.task}\n\n{MATERIAL_HEADING}\n\n{shown}" if shown else role.task
+    question = prompts.task_with_material(role.task, shown) if shown else role.task
     contexts.tell(db, run, role, EntryKind.QUESTION, question, QUESTION_SLOT)
     if shown:
         cards.revise(db, run, cards.card_of(db, run))
