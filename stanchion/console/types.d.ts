@@ -93,6 +93,7 @@ type Task = {
   attempt: number;
   revision: number;
   conversation_id: string;
+  source_message_id: string | null;
   run_id: string | null;
   input_revision: string;
   agent: string;

@@ -204,17 +204,18 @@ test("a reply's text grows only without holes, starts again with an attempt, and
   assert.deepEqual([write("chat", 2, 0, "Again"), write("task", 1, 0, "Draft")], ["Again", undefined]);
 });
 
-test("a card stands after its message, and one from before the held messages only while it works", () => {
+test("a card stands between its message and its report, and an earlier one shows only while it works", () => {
   const messages = byId([
     { id: "msg_5", seq: 5, role: "user", run_id: "r", card_id: "card_6" },
     { id: "msg_8", seq: 8, role: "assistant", run_id: "r" },
+    { id: "msg_a", seq: 9, role: "assistant", card_id: "card_9" },
   ]);
   const working = card(1, { id: "card_2", execution_state: "running" });
   const cards = byId([card(1, { id: "card_9" }), card(1, { id: "card_6" }), working, card(1, { id: "card_1" })]);
 
   const order = threadOf({ ...noRecords(), messages, cards }, true).map(({ id }) => id);
 
-  assert.deepEqual(order, ["card_2", "msg_5", "r", "r", "card_6", "msg_8", "card_9"]);
+  assert.deepEqual(order, ["card_2", "msg_5", "r", "r", "card_6", "msg_8", "card_9", "msg_a"]);
 });
 
 test("an address survives any name", () => {

@@ -29,7 +29,7 @@ export function threadOf(records, hasEarlier) {
     while (queue.length && isDue(queue[0])) entries.push({ kind, id: queue.splice(0, 1)[0].id });
   };
   for (const message of messages) {
-    take("card", cards, (card) => madeAt(card) < madeAt(message) && card.id !== message.card_id);
+    take("card", cards, (card) => madeAt(card) < madeAt(message));
     take("notice", notices, (notice) => notice.seq < message.seq);
     entries.push({ kind: "message", id: message.id });
     if (message.run_id && lastAsked.get(message.run_id) === message) {

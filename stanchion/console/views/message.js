@@ -20,12 +20,13 @@ export function FileLink({ id, look = "chip" }) {
     <a class=${look} href=${beside({ file: id })}><${Icon} name="file-text" /><span class="clipped">${data?.name ?? "File"}</span></a>`;
 }
 
-/** @param {{message: Message}} props */
-const Asked = ({ message }) => html`
+/** @param {{message: Message, card?: Card}} props */
+const Asked = ({ message, card }) => html`
   <div class="message own" id=${message.id}>
     <span class="unseen">You:</span>
     ${message.text && html`<p class="bubble">${message.text}</p>`}
     ${message.files.length > 0 && html`<div class="row tight end">${message.files.map((id) => html`<${FileLink} key=${id} id=${id} />`)}</div>`}
+    ${card && isKnown(card) && card.task.source_message_id !== message.id && html`<a class="meta" href=${beside({ card: card.id })}>The same request already has a card</a>`}
     ${!message.seen && html`<p class="meta">Waiting for the agent's next turn</p>`}
   </div>`;
 
@@ -55,8 +56,8 @@ function EarlierAnswer(props) {
 
 /** @param {{message: Message, records: Records, agent?: string}} props */
 export function MessageEntry({ message, records, agent }) {
-  if (message.role === "user") return html`<${Asked} message=${message} />`;
   const [card, run] = [records.cards[message.card_id ?? ""], records.runs[message.run_id ?? ""]];
+  if (message.role === "user") return html`<${Asked} message=${message} card=${card} />`;
   if (message.kind === "report" && card && isKnown(card)) return html`<${Report} message=${message} card=${card} />`;
   const lacksCitations = message.run_id && !run && /s\d+\.\d+/.test(message.text);
   return html`<${lacksCitations ? EarlierAnswer : Answer} message=${message} run=${run} agent=${agent} />`;
