@@ -6,7 +6,7 @@ APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive
 # Installs a program from Debian, unless it is already on PATH.
 need = command -v $(1) >/dev/null || { $(APT) update && $(APT) install -y --no-install-recommends $(1) >/dev/null; }
 
-.PHONY: install test-tools run dev test test-all soak lint format bench lock
+.PHONY: install test-tools run dev test test-all soak lint format bench reference lock
 
 install: $(INSTALLED)
 
@@ -61,6 +61,9 @@ bench: test-tools
 	@status=0; for name in $(basename $(notdir $(wildcard bench/[!_]*.py))); do \
 		echo "== bench.$$name"; $(BIN)/python -m bench.$$name || status=1; \
 	done; exit $$status
+
+reference: install
+	$(BIN)/python -m scripts.reference
 
 # Keeps the versions that are already locked. To move them on: make lock UPGRADE=--upgrade
 lock: | $(BIN)/uv

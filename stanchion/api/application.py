@@ -91,7 +91,7 @@ class _Api(FastAPI):
         return description
 
 
-def create_api(runtime: Runtime) -> FastAPI:
+def _with_routes() -> FastAPI:
     api = _Api(
         title="Stanchion",
         version=version("stanchion"),
@@ -101,6 +101,21 @@ def create_api(runtime: Runtime) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
+    api.include_router(_health)
+    api.include_router(people.open_router, prefix="/v1")
+    # The dependency only describes the scheme. Each route's class does the checking.
+    bearer = Depends(HTTPBearer(auto_error=False))
+    for router in _ROUTERS:
+        api.include_router(router, prefix="/v1", dependencies=[bearer], responses=described(_PROBLEMS))
+    return api
+
+
+def describe_api() -> dict[str, Any]:
+    return _with_routes().openapi()
+
+
+def create_api(runtime: Runtime) -> FastAPI:
+    api = _with_routes()
     api.state.runtime = runtime
     answer_errors_as_problems(api)
     if origins := runtime.settings.allowed_origins:
@@ -113,11 +128,5 @@ def create_api(runtime: Runtime) -> FastAPI:
         api.add_middleware(
             CORSMiddleware, allow_origins=origins, expose_headers=["Retry-After", "Content-Disposition"], **rules
         )
-    api.include_router(_health)
-    api.include_router(people.open_router, prefix="/v1")
-    # The dependency only describes the scheme. Each route's class does the checking.
-    bearer = Depends(HTTPBearer(auto_error=False))
-    for router in _ROUTERS:
-        api.include_router(router, prefix="/v1", dependencies=[bearer], responses=described(_PROBLEMS))
     serve_console(api)
     return api

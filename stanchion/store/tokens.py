@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from stanchion.domain.access import DEFAULT_PROJECT, Principal
 from stanchion.domain.errors import Conflict, Invalid, NotFound
-from stanchion.store.tables import TokenRow
+from stanchion.store.tables import ScheduleRow, TokenRow
 from stanchion.store.transaction import Tx
 
 
@@ -39,6 +39,10 @@ def revoke_token(db: Tx, name: str) -> None:
     if token is None:
         raise NotFound("not_found", f"There is no token named {name!r}. `stanchion token list` shows the names.")
     db.delete(token)
+    # They would go on running as a person who can no longer sign in.
+    for row in db.scalars(select(ScheduleRow)).all():
+        if row.principal.name == name:
+            row.schedule = row.schedule.model_copy(update={"paused": True})
 
 
 def principal_of(db: Tx, secret: str) -> Principal | None:

@@ -1,0 +1,85 @@
+"""Writes docs/reference.md from the code. A test fails while the page is out of date."""
+
+import inspect
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+import stanchion
+from stanchion import testing
+from stanchion.api.application import describe_api
+
+PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+
+_OPENING = """# Reference
+
+Every public Python name and HTTP route, generated from the code by `make reference`. A program written against these
+keeps working in later releases. Every other module is private. The [commands](cli.md) and [settings](settings.md) have
+their own pages, and a running API serves its schemas at `/openapi.json`."""
+
+
+def reference() -> str:
+    return "\n\n".join([_OPENING, *_module(stanchion), *_module(testing), *_routes()]) + "\n"
+
+
+def _module(module: Any) -> Iterator[str]:
+    yield f"## `{module.__name__}`"
+    for name in module.__all__:
+        value = getattr(module, name)
+        yield f"### `{name}`"
+        yield from filter(None, [_first_paragraph(value)])
+        if name == "AsyncClient":
+            yield "It has the methods of `Client`. Await each one, and read streams with `async for`."
+        else:
+            yield "```text\n" + "\n".join(_members(name, value)) + "\n```"
+
+
+def _first_paragraph(value: Any) -> str:
+    written = value.__doc__ or ""
+    # A dataclass without a docstring gets its signature as one.
+    return "" if written.startswith(f"{value.__name__}(") else inspect.cleandoc(written).partition("\n\n")[0]
+
+
+def _members(name: str, value: Any) -> Iterator[str]:
+    if isinstance(value, type) and issubclass(value, BaseModel):
+        for field, info in value.model_fields.items():
+            default = "" if info.is_required() else f" = {info.default!r}"
+            yield _plain(f"{field}: {inspect.formatannotation(info.annotation)}{default}")
+        return
+    if isinstance(value, type) and not inspect.isfunction(inspect.getattr_static(value, "__init__")):
+        yield f"{name}(message)"
+        return
+    yield _plain(f"{name}{_parameters(value)}")
+    for member, attribute in inspect.getmembers(value) if isinstance(value, type) else ():
+        if not member.startswith("_") and (inspect.isfunction(attribute) or isinstance(attribute, property)):
+            yield _plain(f"  .{member}{_parameters(attribute) if inspect.isfunction(attribute) else ''}")
+
+
+def _parameters(function: Any) -> str:
+    public = [
+        parameter.replace(annotation=parameter.empty)
+        for name, parameter in inspect.signature(function).parameters.items()
+        if name != "self" and not name.startswith("_")
+    ]
+    return str(inspect.Signature(public))
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"\b(stanchion|typing|datetime)(\.\w+)*\.(?=\w)", "", text)
+
+
+def _routes() -> Iterator[str]:
+    yield "## HTTP"
+    rows = [
+        f"| `{method.upper()} {path}` | {' '.join(route['description'].partition(chr(10) * 2)[0].split())} |"
+        for path, methods in describe_api()["paths"].items()
+        for method, route in methods.items()
+    ]
+    yield "\n".join(["| Route | Does |", "| --- | --- |", *rows])
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference())
