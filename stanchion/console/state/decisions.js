@@ -16,7 +16,8 @@ export const latest = (ask) => (isWaiting(ask) && /** @type {Kind} */ (state.dec
 
 /** Send a decision once. If its reply is lost, ask where things stand until the server answers.
  * @param {string} id
- * @param {{send: () => Promise<Ask>, lookUp: () => Promise<Ask>, backOff: (failures: number) => Promise<unknown>}} server */
+ * @param {{send: () => Promise<Ask>, lookUp: () => Promise<Ask>,
+ *   backOff: (failures: number) => Promise<unknown>}} server */
 export async function decide(id, { send, lookUp, backOff }) {
   if (isInFlight(id)) return;
   const { decisions } = state;

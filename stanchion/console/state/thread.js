@@ -24,7 +24,8 @@ export function threadOf(records, hasEarlier) {
 
   /** @type {Entry[]} */
   const entries = [];
-  /** @template {{id: string}} Item @param {Entry["kind"]} kind @param {Item[]} queue @param {(item: Item) => boolean} isDue */
+  /** @template {{id: string}} Item
+   * @param {Entry["kind"]} kind @param {Item[]} queue @param {(item: Item) => boolean} isDue */
   const take = (kind, queue, isDue) => {
     while (queue.length && isDue(queue[0])) entries.push({ kind, id: queue.splice(0, 1)[0].id });
   };

@@ -8,7 +8,10 @@ import { html } from "./html.js";
 
 /** @param {{name: string}} props */
 export const Icon = ({ name }) =>
-  html`<svg class="icon ${name}" viewBox="0 0 24 24" aria-hidden="true">${icons[name].map(([tag, shape]) => h(tag, shape))}</svg>`;
+  html`
+    <svg class="icon ${name}" viewBox="0 0 24 24" aria-hidden="true">
+      ${icons[name].map(([tag, shape]) => h(tag, shape))}
+    </svg>`;
 
 /** A busy button is not `disabled`, which would drop the focus.
  * @param {{icon?: string, label?: string, look?: string, busy?: boolean, href?: string, children?: Children,
@@ -16,8 +19,9 @@ export const Icon = ({ name }) =>
 export function Button({ icon, label, look = "", busy, href, children, onClick, ...rest }) {
   const click = (/** @type {Event} */ event) => (busy ? event.preventDefault() : onClick?.(event));
   return html`
-    <${href ? "a" : "button"} class="button ${look} ${label ? "square" : ""}" type=${href ? null : "button"} href=${href}
-      aria-label=${label} title=${label} aria-disabled=${busy || null} onClick=${click} ...${rest}>
+    <${href ? "a" : "button"} class="button ${look} ${label ? "square" : ""}"
+      type=${href ? null : "button"} href=${href} aria-label=${label} title=${label}
+      aria-disabled=${busy || null} onClick=${click} ...${rest}>
       ${icon && html`<${Icon} name=${icon} />`}${children}
     <//>`;
 }
@@ -80,7 +84,9 @@ export function lookOf(status) {
 export function Status({ status, label, brief }) {
   const { tone, icon, words } = lookOf(status);
   return html`
-    <span class="status ${tone}"><${Icon} name=${icon} /><span class=${brief ? "unseen" : ""}>${label ?? words}</span></span>`;
+    <span class="status ${tone}">
+      <${Icon} name=${icon} /><span class=${brief ? "unseen" : ""}>${label ?? words}</span>
+    </span>`;
 }
 
 /** @param {{tone?: string, icon?: string, role?: string, children: Children}} props */

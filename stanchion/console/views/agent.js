@@ -25,7 +25,9 @@ function agentFrom({ instructions, model, tools, settings = "{}" }) {
 const Basics = ({ agent }) => html`
   <label>Instructions<textarea name="instructions" rows="6" defaultValue=${agent?.instructions} /></label>
   <label>Model<input name="model" defaultValue=${agent?.model ?? ""} placeholder=${`Default: ${me().model}`} /></label>
-  <label>Tools<input name="tools" defaultValue=${agent?.tools.join(", ")} placeholder="Names, with commas between" /></label>`;
+  <label>
+    Tools<input name="tools" defaultValue=${agent?.tools.join(", ")} placeholder="Names, with commas between" />
+  </label>`;
 
 /** @param {{agent: Agent}} props */
 function Draft({ agent }) {
@@ -54,13 +56,16 @@ function Draft({ agent }) {
       <${Basics} agent=${agent} />
       <details class="more-settings">
         <summary>Limits, executors and other settings</summary>
-        <textarea class="code" name="settings" aria-label="Other settings, as JSON" spellcheck=${false} defaultValue=${JSON.stringify(settings, null, 2)} />
+        <textarea class="code" name="settings" aria-label="Other settings, as JSON" spellcheck=${false}
+          defaultValue=${JSON.stringify(settings, null, 2)} />
       </details>
       <div class="row">
         <${Button} type="submit" name="step" value="save" busy=${isBusy}>Save draft<//>
         <label class="choice last">
           Runs under way
-          <select name="active_runs"><option value="stop">are stopped</option><option value="finish">finish first</option></select>
+          <select name="active_runs">
+            <option value="stop">are stopped</option><option value="finish">finish first</option>
+          </select>
         </label>
         <${Button} type="submit" name="step" value="release" look="primary" busy=${isBusy}>Save and release<//>
       </div>
@@ -113,11 +118,15 @@ export function AgentPage({ name }) {
     if (!agent)
       return html`<${Empty} icon="eye-off" title="No such agent">It was deleted, or has not been released.<//>`;
     if (agent.status === "deleting")
-      return html`<${Note} role="status">This agent is being deleted. That waits for its runs to stop, and for any unresolved effect.<//>`;
+      return html`
+        <${Note} role="status">
+          This agent is being deleted. That waits for its runs to stop, and for any unresolved effect.
+        <//>`;
     if (isAdmin()) return html`<div class="stack loose"><${Management} agent=${agent} /></div>`;
     return html`
       <${Empty} icon="bot" title=${`Release ${agent.release} is live`}>
-        <a href=${addressOf(["new", name])}>Start a conversation with ${name}</a>. Only an admin can see or change its instructions.
+        <a href=${addressOf(["new", name])}>Start a conversation with ${name}</a>. Only an admin can see or change
+        its instructions.
       <//>`;
   }
   const detail =
@@ -141,7 +150,9 @@ export function NewAgentPage() {
           <label>Name<input name="name" required maxlength="64" /></label>
           <label>
             Mode
-            <select name="mode"><option value="react">Acts step by step</option><option value="plan">Plans and delegates</option></select>
+            <select name="mode">
+              <option value="react">Acts step by step</option><option value="plan">Plans and delegates</option>
+            </select>
           </label>
         </div>
         <${Basics} />

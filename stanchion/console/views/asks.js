@@ -38,7 +38,13 @@ function Frame({ ask, heading, label, title, children }) {
       <h2>${title}</h2>
       ${children}
       ${phase === "sending" && html`<p class="meta" role="status">Sending…</p>`}
-      ${phase === "unknown" && html`<${Note} tone="wait" icon="circle-question-mark" role="alert">No reply came, so it is unknown whether your decision was recorded. Asking the server…<//>`}
+      ${
+        phase === "unknown" &&
+        html`
+          <${Note} tone="wait" icon="circle-question-mark" role="alert">
+            No reply came, so it is unknown whether your decision was recorded. Asking the server…
+          <//>`
+      }
       <${Alert} problem=${problem} />
     </div>`;
 }
@@ -62,10 +68,16 @@ function Origin({ ask }) {
   const expiry = "expires_at" in ask && isWaiting(ask) && `Expires ${moment(ask.expires_at)}`;
   return html`
     <p class="meta byline">
-      <span>${dotted(`Asked by ${isOwn ? "you" : ask.requester}`, "project" in ask && `Project ${ask.project}`, expiry)}</span>
+      <span>
+        ${dotted(`Asked by ${isOwn ? "you" : ask.requester}`, "project" in ask && `Project ${ask.project}`, expiry)}
+      </span>
       ${isOwn && html`<a href=${beside({ run: ask.run_id })}>Timeline</a>`}
     </p>
-    ${isWaiting(ask) && !mayDecide(ask) && html`<p class="muted">Someone else with the role <b>${ask.role}</b> has to decide.</p>`}`;
+    ${
+      isWaiting(ask) &&
+      !mayDecide(ask) &&
+      html`<p class="muted">Someone else with the role <b>${ask.role}</b> has to decide.</p>`
+    }`;
 }
 
 /** Enter in a field would press the form's first button. A decision has to be chosen. @param {KeyboardEvent} event */
@@ -87,7 +99,8 @@ function ApprovalAsk({ ask }) {
       <${Button} type="submit" name="decision" value="approve" look="primary" busy=${busy}>Approve<//>
     </form>`;
   return html`
-    <${Frame} ask=${ask} heading=${`Approval of ${action.tool}`} label="Needs approval" title=${html`Run <code>${action.tool}</code>`}>
+    <${Frame} ask=${ask} heading=${`Approval of ${action.tool}`} label="Needs approval"
+      title=${html`Run <code>${action.tool}</code>`}>
       <${Arguments} values=${action.arguments} />
       <${Origin} ask=${ask} />
       <p class="meta hash">Bound to <code>${binding_hash}</code></p>
@@ -101,7 +114,9 @@ function QuestionAsk({ ask }) {
   const busy = isInFlight(ask.id);
   const answer = (/** @type {string} */ answer) => submit("questions", ask, "answer", { answer });
   const form = html`
-    <div class="row">${ask.options.map((option) => html`<${Button} busy=${busy} onClick=${() => answer(option)}>${option}<//>`)}</div>
+    <div class="row">
+      ${ask.options.map((option) => html`<${Button} busy=${busy} onClick=${() => answer(option)}>${option}<//>`)}
+    </div>
     <form class="row" onSubmit=${submitting((fields) => answer(fields.answer))}>
       <input class="grow" name="answer" aria-label="Your answer" placeholder="Answer in your own words" required />
       <${Button} type="submit" look="primary" busy=${busy}>Answer<//>
@@ -120,7 +135,8 @@ function EffectAsk({ ask }) {
   const lookUpNow = () => lookup.run(() => post(path`/effects/${ask.id}/reconcile`).then(() => refresh(INBOX)));
   const form = html`
     <form class="row" onSubmit=${submitting((fields) => submit("effects", ask, "resolution", fields))}>
-      <input class="grow" name="note" aria-label="How you know" placeholder="How do you know?" required onKeyDown=${ignoreEnter} />
+      <input class="grow" name="note" aria-label="How you know" placeholder="How do you know?" required
+        onKeyDown=${ignoreEnter} />
       <${Button} type="submit" name="outcome" value="did_not_happen" busy=${busy}>It did not happen<//>
       <${Button} type="submit" name="outcome" value="happened" busy=${busy}>It happened<//>
     </form>`;

@@ -56,7 +56,9 @@ export function Call({ call, span: [start, end] }) {
   const summary = html`
     <${Status} brief status=${call.status === "pending" ? "queued" : call.status} />
     <span class="clipped">${name ?? html`<code>${call.name}</code>`}</span>
-    <span class="meta">${dotted(duration(call.started_at, call.finished_at), tokens(call.usage), cost(call.usage))}</span>
+    <span class="meta">
+      ${dotted(duration(call.started_at, call.finished_at), tokens(call.usage), cost(call.usage))}
+    </span>
     <span class="span ${call.kind}"><i style=${{ left: `${from}%`, width: `${to - from}%` }} /></span>`;
   return html`<li><${Fold} look="call" summary=${summary}><${CallRecord} call=${call} /><//></li>`;
 }

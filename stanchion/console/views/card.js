@@ -36,16 +36,33 @@ function Conclusion({ result }) {
   return html`
     <div class="conclusion">
       <${Markdown} text=${result.conclusion} citations=${citations} />
-      ${result.points.length > 0 && html`<ul>${result.points.map((point) => html`<li><${Markdown} text=${point} citations=${citations} /></li>`)}</ul>`}
+      ${
+        result.points.length > 0 &&
+        html`
+          <ul>${result.points.map((point) => html`<li><${Markdown} text=${point} citations=${citations} /></li>`)}</ul>`
+      }
       <${Unsupported} items=${result.unsupported} />
     </div>`;
 }
 
 /** @param {{task: Task}} props */
 const Warnings = ({ task: { error, basis, result } }) => html`
-  ${error && html`<${Note} tone=${error.code === "stopped" ? "idle" : "bad"} icon="circle-exclamation-point">${error.message}<//>`}
-  ${basis === "changed" && html`<${Note} tone="wait" icon="rotate-cw">A file has changed since it was read. Findings that quote it have moved to the history.<//>`}
-  ${basis === "unavailable" && html`<${Note} icon="eye-off">A source was deleted, or is closed to you, so this task's text is hidden.<//>`}
+  ${
+    error &&
+    html`
+      <${Note} tone=${error.code === "stopped" ? "idle" : "bad"} icon="circle-exclamation-point">${error.message}<//>`
+  }
+  ${
+    basis === "changed" &&
+    html`
+      <${Note} tone="wait" icon="rotate-cw">
+        A file has changed since it was read. Findings that quote it have moved to the history.
+      <//>`
+  }
+  ${
+    basis === "unavailable" &&
+    html`<${Note} icon="eye-off">A source was deleted, or is closed to you, so this task's text is hidden.<//>`
+  }
   ${result?.gaps.map((gap) => html`<${Note} tone="wait">${gap}<//>`)}`;
 
 /** @param {{card: Card}} props */
@@ -71,16 +88,33 @@ function Substance({ card }) {
   const saved = ({ path, availability }) =>
     availability === "unavailable" || !isInOwnConversation(card)
       ? html`<span class="chip muted">${path}</span>`
-      : html`<a class="chip" href=${beside({ saved: path })}><${Icon} name="folder" /><span class="clipped">${path}</span></a>`;
+      : html`
+        <a class="chip" href=${beside({ saved: path })}>
+          <${Icon} name="folder" /><span class="clipped">${path}</span>
+        </a>`;
   return html`
     ${isAtWork(card) && html`<${Progress} task=${task} />`}
     ${task.result?.conclusion && html`<${Conclusion} result=${task.result} />`}
     ${task.result?.files.length ? html`<div class="row tight">${task.result.files.map(saved)}</div>` : null}
-    ${isEmpty && task.execution_state !== "queued" && html`<p class="muted">${isAtWork(card) ? "No findings yet." : "It ended with nothing to show."}</p>`}
+    ${
+      isEmpty &&
+      task.execution_state !== "queued" &&
+      html`<p class="muted">${isAtWork(card) ? "No findings yet." : "It ended with nothing to show."}</p>`
+    }
     <${Findings} findings=${shown} runId=${task.run_id} />
-    ${more.length > 0 && html`<${Fold} summary=${counted(more.length, "more finding")}><${Findings} findings=${more} runId=${task.run_id} /><//>`}
+    ${
+      more.length > 0 &&
+      html`
+        <${Fold} summary=${counted(more.length, "more finding")}>
+          <${Findings} findings=${more} runId=${task.run_id} />
+        <//>`
+    }
     ${isAtWork(card) && html`<${Facts} facts=${[["Remaining", task.remaining], ["Next", task.next_step]]} />`}
-    ${history.length > 0 && html`<${Fold} summary=${`History (${history.length})`}><${Findings} findings=${history} runId=${task.run_id} /><//>`}
+    ${
+      history.length > 0 &&
+      html`
+        <${Fold} summary=${`History (${history.length})`}><${Findings} findings=${history} runId=${task.run_id} /><//>`
+    }
     <${Fold} summary="Record"><${TheRecord} card=${card} /><//>`;
 }
 
@@ -93,17 +127,28 @@ function Footer({ card, action: { isBusy, run } }) {
   const again = { goal: task.goal, agent: task.agent, files: Object.keys(task.files) };
   const retry = () => run(() => takeCard(post(path`/conversations/${task.conversation_id}/tasks`, again)));
   const stop = () => run(() => takeCard(post(path`/cards/${id}/stop`)));
+  const save = (/** @type {string} */ format) =>
+    run(() => download(path`/cards/${id}/export?format=${format}`, `${task.title}.${format}`));
   /** @param {string} format @param {string} name */
   const exportAs = (format, name) => html`
-    <${Button} look="quiet small" icon="download" aria-label=${`Export as ${name}`}
-      onClick=${() => run(() => download(path`/cards/${id}/export?format=${format}`, `${task.title}.${format}`))}>${name}<//>`;
+    <${Button} look="quiet small" icon="download" aria-label=${`Export as ${name}`} onClick=${() => save(format)}>
+      ${name}
+    <//>`;
   return html`
     <footer>
       <p class="meta">${task.coverage}</p>
       <div class="row tight">
         ${mayRetry && html`<${Button} look="small" icon="rotate-cw" busy=${isBusy} onClick=${retry}>New attempt<//>`}
-        ${isOwn && isAtWork(card) && html`<${Button} look="quiet small" icon="circle-stop" busy=${isBusy} onClick=${stop}>Stop<//>`}
-        ${isOwn && task.run_id && html`<${Button} look="quiet small" icon="clock" href=${beside({ run: task.run_id })}>Timeline<//>`}
+        ${
+          isOwn &&
+          isAtWork(card) &&
+          html`<${Button} look="quiet small" icon="circle-stop" busy=${isBusy} onClick=${stop}>Stop<//>`
+        }
+        ${
+          isOwn &&
+          task.run_id &&
+          html`<${Button} look="quiet small" icon="clock" href=${beside({ run: task.run_id })}>Timeline<//>`
+        }
         ${!isAtWork(card) && task.basis !== "unavailable" && [exportAs("md", "Markdown"), exportAs("html", "HTML")]}
       </div>
     </footer>`;
@@ -120,14 +165,18 @@ export function TaskCard({ card }) {
   /** @param {Partial<Card>} body */
   const mark = (body) => action.run(() => takeCard(request("PATCH", path`/cards/${card.id}`, { body })));
   const marks = html`
-    <${Button} look="quiet small" icon="pin" label="Pin" aria-pressed=${pinned} onClick=${() => mark({ pinned: !pinned })} />
-    <${Button} look="quiet small" icon=${dismissed ? "plus" : "x"} label=${dismissed ? "Restore" : "Dismiss"} onClick=${() => mark({ dismissed: !dismissed })} />`;
+    <${Button} look="quiet small" icon="pin" label="Pin" aria-pressed=${pinned}
+      onClick=${() => mark({ pinned: !pinned })} />
+    <${Button} look="quiet small" icon=${dismissed ? "plus" : "x"} label=${dismissed ? "Restore" : "Dismiss"}
+      onClick=${() => mark({ dismissed: !dismissed })} />`;
   return html`
     <article class="card ${dismissed ? "dismissed" : ""}" aria-label=${task.title} data-state=${task.execution_state}>
       <header>
         <div class="row">
           <span role="status"><${Status} status=${task.execution_state} label=${stateInWords(task)} /></span>
-          <span class="meta">${dotted(task.attempt > 1 && `Attempt ${task.attempt}`, moment(task.last_activity_at))}</span>
+          <span class="meta">
+            ${dotted(task.attempt > 1 && `Attempt ${task.attempt}`, moment(task.last_activity_at))}
+          </span>
           <span class="row tight last">${isOwn && marks}</span>
         </div>
         <h2>${task.title}</h2>

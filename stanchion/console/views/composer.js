@@ -38,12 +38,21 @@ function Attachment({ draft, attachment }) {
       <div>
         <b class="clipped" title=${file.name}>${file.name}</b>
         ${problem && html`<p class="meta" role="alert">${problem}</p>`}
-        ${!problem && html`<p class="meta">${stored ? dotted(size(file.size), counted(stored.passages, "passage")) : stage}</p>`}
+        ${
+          !problem &&
+          html`<p class="meta">${stored ? dotted(size(file.size), counted(stored.passages, "passage")) : stage}</p>`
+        }
         ${stored?.warnings.map(({ message }) => html`<p class="meta warning">${message}</p>`)}
         ${!problem && !stored && html`<progress value=${progress} aria-label=${`Upload of ${file.name}`} />`}
       </div>
-      ${problem && html`<${Button} look="quiet small" icon="rotate-cw" label=${`Retry ${file.name}`} onClick=${() => uploadAttachment(draft, attachment)} />`}
-      <${Button} look="quiet small" icon="x" label=${`Remove ${file.name}`} onClick=${() => detach(draft, attachment)} />
+      ${
+        problem &&
+        html`
+          <${Button} look="quiet small" icon="rotate-cw" label=${`Retry ${file.name}`}
+            onClick=${() => uploadAttachment(draft, attachment)} />`
+      }
+      <${Button} look="quiet small" icon="x" label=${`Remove ${file.name}`}
+        onClick=${() => detach(draft, attachment)} />
     </li>`;
 }
 
@@ -64,11 +73,16 @@ export function Composer({ draft, placeholder, onSend, children }) {
     <form class="composer" onSubmit=${submitting(onSend)}>
       <${Alert} problem=${draft.problem} />
       ${attachments.length > 0 && html`<ul class="attachments" aria-label="Attached files">${attachments}</ul>`}
-      <textarea key="text" aria-label="Message" rows="1" placeholder=${placeholder} value=${draft.text} onInput=${type} onKeyDown=${sendOnEnter} />
+      <textarea key="text" aria-label="Message" rows="1" placeholder=${placeholder} value=${draft.text} onInput=${type}
+        onKeyDown=${sendOnEnter} />
       <div class="row tight">
-        <${FileButton} look="quiet" icon="paperclip" multiple onFiles=${(/** @type {File[]} */ files) => attach(draft, files)}>Attach<//>
+        <${FileButton} look="quiet" icon="paperclip" multiple
+          onFiles=${(/** @type {File[]} */ files) => attach(draft, files)}>
+          Attach
+        <//>
         ${children}
-        <${Button} type="submit" look="primary last" icon=${draft.isSending ? "loader-circle" : "arrow-up"} label="Send" busy=${draft.isSending} />
+        <${Button} type="submit" look="primary last" icon=${draft.isSending ? "loader-circle" : "arrow-up"} label="Send"
+          busy=${draft.isSending} />
       </div>
     </form>`;
 }

@@ -50,7 +50,8 @@ export function ConversationSettings({ conversation }) {
         <${Button} type="submit" busy=${isBusy}>Rename<//>
       </form>
       <p class="muted">
-        ${shared ? `Members of ${project} see its cards.` : "Only you see this conversation."} Sharing shows cards, not messages. A card's text stays hidden from anyone who cannot read its files.
+        ${shared ? `Members of ${project} see its cards.` : "Only you see this conversation."} Sharing shows cards,
+        not messages. A card's text stays hidden from anyone who cannot read its files.
       </p>
       <div class="row">
         <${Button} icon=${shared ? "lock" : "users"} busy=${isBusy} onClick=${() => change({ shared: !shared })}>
@@ -72,12 +73,20 @@ export function ConversationPage({ id }) {
   const draft = draftAt(id);
   const actions = html`
     <${Button} look="quiet" icon="pencil" label="Rename, share or delete" href=${beside({ show: "settings" })} />
-    <${Button} look="quiet opens-work" icon="panel-right" label="Sources, files and runs" href=${beside({ show: "all" })} />`;
+    <${Button} look="quiet opens-work" icon="panel-right" label="Sources, files and runs"
+      href=${beside({ show: "all" })} />`;
   const footer = html`
     <div class="dock">
       ${state.feed?.records && html`<${ToLatest} end=${end} />`}
       <${Lane} />
-      ${conversation?.status === "deleting" && html`<${Note} role="status">This conversation is being deleted. That waits for its runs to stop, and for any unresolved effect in the inbox.<//>`}
+      ${
+        conversation?.status === "deleting" &&
+        html`
+          <${Note} role="status">
+            This conversation is being deleted. That waits for its runs to stop, and for any unresolved effect in
+            the inbox.
+          <//>`
+      }
       <${Composer} draft=${draft} onSend=${() => send(draft, { id })} placeholder="Reply, or add files" />
     </div>`;
   const detail =
@@ -86,7 +95,10 @@ export function ConversationPage({ id }) {
     <${DropZone} draft=${draft}>
       <${Page} title=${conversation?.title || "Conversation"} detail=${detail}
         ...${state.feed?.status === "refused" ? {} : { actions, footer }}>
-        ${whenFed((records) => html`<${Thread} records=${records} agent=${conversation?.agent} sentId=${draft.sentId} end=${end} />`)}
+        ${whenFed(
+          (records) =>
+            html`<${Thread} records=${records} agent=${conversation?.agent} sentId=${draft.sentId} end=${end} />`,
+        )}
       <//>
     <//>`;
 }

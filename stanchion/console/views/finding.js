@@ -32,11 +32,16 @@ function FindingItem({ finding, runId }) {
       ${impact && html`<p class="aside"><b>Impact</b> ${impact}</p>`}
       ${assumptions && html`<p class="aside"><b>Assumes</b> ${assumptions}</p>`}
       <${Unsupported} items=${unsupported} />
-      <div class="quotes">${sources.map((quote) => html`<${QuoteLink} quote=${quote} finding=${finding} runId=${runId} />`)}</div>
+      <div class="quotes">
+        ${sources.map((quote) => html`<${QuoteLink} quote=${quote} finding=${finding} runId=${runId} />`)}
+      </div>
     </li>`;
 }
 
 /** @param {{findings: Finding[], runId: string | null}} props */
 export const Findings = ({ findings, runId }) =>
   findings.length > 0 &&
-  html`<ul class="findings">${findings.map((each) => html`<${FindingItem} key=${findingKey(each)} finding=${each} runId=${runId} />`)}</ul>`;
+  html`
+    <ul class="findings">
+      ${findings.map((each) => html`<${FindingItem} key=${findingKey(each)} finding=${each} runId=${runId} />`)}
+    </ul>`;

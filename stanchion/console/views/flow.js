@@ -28,7 +28,9 @@ function StartRun({ name }) {
       <h2>Start a run</h2>
       <label>Input, as JSON<textarea class="code" name="input" spellcheck=${false} defaultValue="{}" /></label>
       <div class="row">
-        <label class="choice">Project<select name="project">${me().projects.map((each) => html`<option>${each}</option>`)}</select></label>
+        <label class="choice">
+          Project<select name="project">${me().projects.map((each) => html`<option>${each}</option>`)}</select>
+        </label>
         <${Button} type="submit" look="primary last" busy=${isBusy}>Start<//>
       </div>
       <${Alert} problem=${problem} />
@@ -58,7 +60,9 @@ export function FlowPage({ name }) {
     <li key=${run.id}>
       <a class="item" href=${addressOf(["flows", name, "runs", run.id])}>
         <${Status} status=${run.status} />
-        <span class="meta">${dotted(`Release ${run.release}`, duration(run.created_at, run.finished_at), moment(run.created_at))}</span>
+        <span class="meta">
+          ${dotted(`Release ${run.release}`, duration(run.created_at, run.finished_at), moment(run.created_at))}
+        </span>
       </a>
     </li>`;
   /** @param {Page<Run>} page */
@@ -90,7 +94,9 @@ function LiveGraph({ runId }) {
     <li key=${visit.id}>
       <a class="item" href=${addressOfVisit(visit)}>
         <${Status} brief status=${visit.status} />
-        <span>${dotted(visit.node, visit.item_index != null && `item ${visit.item_index + 1}`, visit.error?.message)}</span>
+        <span>
+          ${dotted(visit.node, visit.item_index != null && `item ${visit.item_index + 1}`, visit.error?.message)}
+        </span>
         <span class="meta">Step ${visit.step}</span>
       </a>
     </li>`;
@@ -100,7 +106,11 @@ function LiveGraph({ runId }) {
     <${Graph} flow=${flow} visits=${visits} addressOfVisit=${addressOfVisit} />
     <section class="stack sheet">
       <h2>Visits</h2>
-      ${visits.length ? html`<ul class="items">${visits.map(row)}</ul>` : html`<p class="muted">No node has started yet.</p>`}
+      ${
+        visits.length
+          ? html`<ul class="items">${visits.map(row)}</ul>`
+          : html`<p class="muted">No node has started yet.</p>`
+      }
     </section>`,
   );
 }
@@ -120,7 +130,8 @@ export function FlowRunPage({ name, runId }) {
     </div>`;
   const actions = html`<${Button} look="quiet" icon="clock" href=${beside({ run: runId })}>Timeline<//>`;
   return html`
-    <${Page} title=${`Run of ${name}`} detail=${html`<a href=${addressOf(["flows", name])}>All runs</a>`} actions=${actions}>
+    <${Page} title=${`Run of ${name}`} detail=${html`<a href=${addressOf(["flows", name])}>All runs</a>`}
+      actions=${actions}>
       ${whenFed(({ runs }) => content(runs[runId]))}
     <//>`;
 }

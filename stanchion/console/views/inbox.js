@@ -19,9 +19,17 @@ export function InboxPage() {
     return html`
       <div class="stack loose">
         ${items}
-        ${!items.length && html`<${Empty} icon="inbox" title="Nothing is waiting for you">When an agent needs an approval, an answer, or a ruling on a write that it cannot confirm, it appears here.<//>`}
+        ${
+          !items.length &&
+          html`
+            <${Empty} icon="inbox" title="Nothing is waiting for you">
+              When an agent needs an approval, an answer, or a ruling on a write that it cannot confirm, it appears
+              here.
+            <//>`
+        }
         <${Alert} problem=${inbox.problem && `This list may be out of date. ${inbox.problem.message}`} />
       </div>`;
   }
-  return html`<${Page} title="Inbox" detail="Approvals, questions and unresolved effects">${whenLoaded(inbox, list)}<//>`;
+  return html`
+    <${Page} title="Inbox" detail="Approvals, questions and unresolved effects">${whenLoaded(inbox, list)}<//>`;
 }

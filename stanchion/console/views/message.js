@@ -17,7 +17,9 @@ export function FileLink({ id, look = "chip" }) {
   const { data, problem } = useResource(path`/files/${id}`);
   if (problem?.isRefusal) return html`<span class="${look} muted"><${Icon} name="eye-off" />Unavailable file</span>`;
   return html`
-    <a class=${look} href=${beside({ file: id })}><${Icon} name="file-text" /><span class="clipped">${data?.name ?? "File"}</span></a>`;
+    <a class=${look} href=${beside({ file: id })}>
+      <${Icon} name="file-text" /><span class="clipped">${data?.name ?? "File"}</span>
+    </a>`;
 }
 
 /** @param {{message: Message, card?: Card}} props */
@@ -25,12 +27,21 @@ const Asked = ({ message, card }) => html`
   <div class="message own" id=${message.id}>
     <span class="unseen">You:</span>
     ${message.text && html`<p class="bubble">${message.text}</p>`}
-    ${message.files.length > 0 && html`<div class="row tight end">${message.files.map((id) => html`<${FileLink} key=${id} id=${id} />`)}</div>`}
-    ${card && isKnown(card) && card.task.source_message_id !== message.id && html`<a class="meta" href=${beside({ card: card.id })}>The same request already has a card</a>`}
+    ${
+      message.files.length > 0 &&
+      html`<div class="row tight end">${message.files.map((id) => html`<${FileLink} key=${id} id=${id} />`)}</div>`
+    }
+    ${
+      card &&
+      isKnown(card) &&
+      card.task.source_message_id !== message.id &&
+      html`<a class="meta" href=${beside({ card: card.id })}>The same request already has a card</a>`
+    }
     ${!message.seen && html`<p class="meta">Waiting for the agent's next turn</p>`}
   </div>`;
 
-/** A report repeats its card, so it is shown as a line that leads there. @param {{message: Message, card: Card}} props */
+/** A report repeats its card, so it is shown as a line that leads there.
+ * @param {{message: Message, card: Card}} props */
 const Report = ({ message, card }) => html`
   <a class="report" href=${beside({ card: card.id })}>
     <${Status} status=${card.task.execution_state} />
@@ -85,5 +96,8 @@ export function RunOutcome({ run, written }) {
         ${written && html`<${Markdown} text=${written} />`}
       </div>`;
   }
-  return html`<${Note} tone=${run.status === "failed" ? "bad" : "idle"} icon="circle-exclamation-point">${run.error?.message} ${timeline}<//>`;
+  return html`
+    <${Note} tone=${run.status === "failed" ? "bad" : "idle"} icon="circle-exclamation-point">
+      ${run.error?.message} ${timeline}
+    <//>`;
 }

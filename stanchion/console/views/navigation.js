@@ -59,7 +59,8 @@ function Conversations() {
 function Definitions({ kind, icon }) {
   /** @param {Definition} definition */
   const link = ({ name, status }) => html`
-    <${Link} key=${name} to=${[kind, name]} icon=${icon} tag=${status !== "published" && html`<small>${status}</small>`}>
+    <${Link} key=${name} to=${[kind, name]} icon=${icon}
+      tag=${status !== "published" && html`<small>${status}</small>`}>
       ${name}
     <//>`;
   return whenLoaded(useList(`/${kind}`, { everyMs: LISTS_EVERY_MS }), (items) =>

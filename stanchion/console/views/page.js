@@ -23,7 +23,10 @@ export function Page({ title, detail, actions, footer, children }) {
       </div>
       <div class="row tight">${actions}</div>
       <div class="connection" role="status">
-        ${state.feed?.status === "reconnecting" && html`<p><${Icon} name="loader-circle" />Connection lost. Reconnecting…</p>`}
+        ${
+          state.feed?.status === "reconnecting" &&
+          html`<p><${Icon} name="loader-circle" />Connection lost. Reconnecting…</p>`
+        }
       </div>
     </header>
     <div class="scroller" tabindex="0" role="region" aria-label=${title}><div class="column">${children}</div></div>
@@ -37,5 +40,6 @@ export function whenFed(draw) {
   if (records) return draw(records);
   if (!problem) return html`<${Loading} />`;
   const title = problem.isRefusal ? "This is not available" : "This could not be loaded yet";
-  return html`<${Empty} icon=${problem.isRefusal ? "eye-off" : "circle-exclamation-point"} title=${title}>${problem.message}<//>`;
+  return html`
+    <${Empty} icon=${problem.isRefusal ? "eye-off" : "circle-exclamation-point"} title=${title}>${problem.message}<//>`;
 }

@@ -3,7 +3,8 @@ import { beside } from "../ui/hooks.js";
 import { html } from "../ui/html.js";
 
 /** The frame of the right pane. One that `isResting` is what the pane shows when nothing is open.
- * @param {{title: string, detail?: Children, actions?: Children, notice?: Children, isResting?: boolean, children: Children}} props */
+ * @param {{title: string, detail?: Children, actions?: Children, notice?: Children, isResting?: boolean,
+ *   children: Children}} props */
 export const Panel = ({ title, detail, actions, notice, isResting, children }) => html`
   <div class="bar">
     <div class="bar-title">

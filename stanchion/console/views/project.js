@@ -9,7 +9,10 @@ export function ProjectPage({ name }) {
   function board({ cards }) {
     const shared = Object.values(cards).map((card) => html`<${TaskCard} key=${card.id} card=${card} />`);
     if (shared.length) return html`<div class="stack loose">${shared}</div>`;
-    return html`<${Empty} icon="users" title="Nothing is shared yet">Share a conversation with this project, and its cards appear here as they work.<//>`;
+    return html`
+      <${Empty} icon="users" title="Nothing is shared yet">
+        Share a conversation with this project, and its cards appear here as they work.
+      <//>`;
   }
   return html`<${Page} title=${name} detail="Cards that members share with this project">${whenFed(board)}<//>`;
 }

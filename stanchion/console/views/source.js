@@ -31,7 +31,8 @@ function marked(text, quotes) {
 function CitedPassage({ passage, work }) {
   const place = useRef(/** @type {HTMLElement | null} */ (null));
   useLayoutEffect(() => place.current?.scrollIntoView({ block: "center" }), []);
-  return html`<p class="passage cited" data-index=${passage.index} ref=${place}>${marked(passage.text, quotesAt(work))}</p>`;
+  return html`
+    <p class="passage cited" data-index=${passage.index} ref=${place}>${marked(passage.text, quotesAt(work))}</p>`;
 }
 
 /** The passages after the `from`th, up to the `to`th, and a way on from the last stretch.
@@ -57,7 +58,8 @@ function Stretch({ work, from, to, onMore }) {
   );
 }
 
-/** Only the stretch around the passage is fetched, however long the document. @param {{work: Record<string, string>}} props */
+/** Only the stretch around the passage is fetched, however long the document.
+ * @param {{work: Record<string, string>}} props */
 function Passages({ work }) {
   const first = Math.max(0, (Number.parseInt(work.passage, 10) || 0) - STRETCH / 2);
   const [bounds, setBounds] = useState([first, first + STRETCH]);
@@ -67,7 +69,12 @@ function Passages({ work }) {
   return html`
     <div class="document">
       ${bounds[0] > 0 && html`<${Button} look="small centred" onClick=${earlier}>Show earlier passages<//>`}
-      ${starts.map((from, at) => html`<${Stretch} key=${from} work=${work} from=${from} to=${bounds[at + 1]} onMore=${at === starts.length - 1 && later} />`)}
+      ${starts.map(
+        (from, at) =>
+          html`
+            <${Stretch} key=${from} work=${work} from=${from} to=${bounds[at + 1]}
+              onMore=${at === starts.length - 1 && later} />`,
+      )}
     </div>`;
 }
 
@@ -78,10 +85,16 @@ function Stewardship({ file }) {
   const change = (/** @type {() => Promise<unknown>} */ action) => run(() => action().then(() => refreshAll(route)));
   const openTo = (/** @type {string | null} */ project) => change(() => request("PATCH", route, { body: { project } }));
   const sharing = file.project
-    ? html`<${Button} look="quiet small" icon="lock" busy=${isBusy} onClick=${() => openTo(null)}>Close to ${file.project}<//>`
+    ? html`
+      <${Button} look="quiet small" icon="lock" busy=${isBusy} onClick=${() => openTo(null)}>
+        Close to ${file.project}
+      <//>`
     : me().projects.map(
         (name) =>
-          html`<${Button} look="quiet small" icon="users" busy=${isBusy} onClick=${() => openTo(name)}>Open to ${name}<//>`,
+          html`
+            <${Button} look="quiet small" icon="users" busy=${isBusy} onClick=${() => openTo(name)}>
+              Open to ${name}
+            <//>`,
       );
   return html`
     <div class="row tight">
@@ -106,7 +119,14 @@ export function SourcePanel({ work }) {
 
   const hasChanged = work.version && work.version !== file.content_hash;
   const notice = html`
-    ${hasChanged && html`<${Note} tone="wait" icon="rotate-cw">This file has changed since it was read. This is the version that was quoted. <a href=${beside({ file: file.id })}>Open the present one</a><//>`}
+    ${
+      hasChanged &&
+      html`
+        <${Note} tone="wait" icon="rotate-cw">
+          This file has changed since it was read. This is the version that was
+          quoted. <a href=${beside({ file: file.id })}>Open the present one</a>
+        <//>`
+    }
     ${!work.passage && html`<${Stewardship} file=${file} />`}
     <${Alert} problem=${problem} />`;
   const save = () => run(() => download(`${route}/content`, file.name));

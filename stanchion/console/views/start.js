@@ -14,7 +14,8 @@ import { Page } from "./page.js";
 export const Choice = ({ label, options, value, onChoose }) => html`
   <label class="choice">
     ${label}
-    <select value=${value} onChange=${(/** @type {{target: HTMLSelectElement}} */ { target }) => onChoose(target.value)}>
+    <select value=${value}
+      onChange=${(/** @type {{target: HTMLSelectElement}} */ { target }) => onChoose(target.value)}>
       ${options.map((option) => html`<option key=${option} value=${option}>${option}</option>`)}
     </select>
   </label>`;
@@ -39,15 +40,23 @@ export function StartPage({ agent: wanted = "reviewer" }) {
         <div class="start stack">
           <h2 class="display">What should we look into?</h2>
           <p class="lede">
-            Drop in documents, or ask a question. Long work runs on a card while you keep talking, and every finding quotes its source.
+            Drop in documents, or ask a question. Long work runs on a card while you keep talking, and every finding
+            quotes its source.
           </p>
           <${Composer} draft=${draft} onSend=${start} placeholder="Do these documents agree?">
             <${Choice} label="Agent" options=${agents} value=${agent} onChoose=${setAgent} />
-            ${projects.length > 1 && html`<${Choice} label="Project" options=${projects} value=${project} onChoose=${setProject} />`}
+            ${
+              projects.length > 1 &&
+              html`<${Choice} label="Project" options=${projects} value=${project} onChoose=${setProject} />`
+            }
           <//>
           ${
             model === "offline" &&
-            html`<${Note}>No model is set up, so the offline reader answers. It compares dates, figures and wording by rule. An operator can set <code>STANCHION_MODEL</code>.<//>`
+            html`
+              <${Note}>
+                No model is set up, so the offline reader answers. It compares dates, figures and wording by rule.
+                An operator can set <code>STANCHION_MODEL</code>.
+              <//>`
           }
         </div>
       <//>

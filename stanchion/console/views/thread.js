@@ -12,6 +12,7 @@ import { TaskCard } from "./card.js";
 import { MessageEntry, RunOutcome } from "./message.js";
 
 /** @typedef {import("../state/records.js").Records} Records */
+/** @typedef {import("preact").RefObject<HTMLElement | null>} EndMark */
 
 /** @param {import("../state/thread.js").Entry} entry @param {Records} records @param {string | undefined} agent */
 function drawn({ kind, id }, records, agent) {
@@ -30,7 +31,7 @@ function drawn({ kind, id }, records, agent) {
   }
 }
 
-/** @param {{records: Records, agent?: string, sentId?: string, end: import("preact").RefObject<HTMLElement | null>}} props */
+/** @param {{records: Records, agent?: string, sentId?: string, end: EndMark}} props */
 export function Thread({ records, agent, sentId, end }) {
   const { isBusy, problem, run } = useAction();
   const hasEarlier = Boolean(state.feed?.earlier);
@@ -46,15 +47,27 @@ export function Thread({ records, agent, sentId, end }) {
   }, [sentId, hasArrived]);
 
   return html`
-    ${hasEarlier && html`<${Button} look="quiet small centred" busy=${isBusy} onClick=${() => run(loadEarlierMessages)}>Show earlier messages<//>`}
+    ${
+      hasEarlier &&
+      html`
+        <${Button} look="quiet small centred" busy=${isBusy} onClick=${() => run(loadEarlierMessages)}>
+          Show earlier messages
+        <//>`
+    }
     <${Alert} problem=${problem} />
-    ${!entries.length && html`<${Empty} icon="file-text" title="Nothing here yet">Ask a question, or drop in documents to have them reviewed.<//>`}
+    ${
+      !entries.length &&
+      html`
+        <${Empty} icon="file-text" title="Nothing here yet">
+          Ask a question, or drop in documents to have them reviewed.
+        <//>`
+    }
     <div class="thread">${entries.map((entry) => drawn(entry, records, agent))}</div>
     <div class="thread-end" ref=${end} />`;
 }
 
 /** Offers a way down while the thread goes on below what is in view.
- * @param {{end: import("preact").RefObject<HTMLElement | null>}} props */
+ * @param {{end: EndMark}} props */
 export function ToLatest({ end }) {
   const [isAway, setAway] = useState(false);
   useEffect(() => {

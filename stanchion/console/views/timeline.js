@@ -45,12 +45,16 @@ function RoleSection({ role, record }) {
       <div class="row">
         <${Status} brief status=${role.status} />
         <h3>${role.name}</h3>
-        <span class="meta last">${dotted(duration(role.created_at, role.finished_at), tokens(role.usage), cost(role.usage))}</span>
+        <span class="meta last">
+          ${dotted(duration(role.created_at, role.finished_at), tokens(role.usage), cost(role.usage))}
+        </span>
       </div>
       <${Alert} problem=${role.parent_id && role.error?.message} />
       <${Fold} summary="Task, output and context">${about}<//>
       <ol class="calls">${own.map((call) => html`<${Call} key=${call.id} call=${call} span=${span} />`)}</ol>
-      ${roles.filter((each) => each.parent_id === role.id).map((each) => html`<${RoleSection} key=${each.id} role=${each} record=${record} />`)}
+      ${roles
+        .filter((each) => each.parent_id === role.id)
+        .map((each) => html`<${RoleSection} key=${each.id} role=${each} record=${record} />`)}
     </section>`;
 }
 
@@ -72,12 +76,21 @@ export function RunSummary({ run }) {
       <${Status} status=${run.status} />
       <span class="row tight last">
         ${isOpen(run.status) && html`<${StopRun} run=${run} />`}
-        ${history && html`<${Button} look="quiet small" icon="arrow-up-right" href=${history} target="_blank" rel="noopener">Open in Temporal<//>`}
+        ${
+          history &&
+          html`
+            <${Button} look="quiet small" icon="arrow-up-right" href=${history} target="_blank" rel="noopener">
+              Open in Temporal
+            <//>`
+        }
       </span>
     </div>
     <${Facts} look="figures" facts=${figures} />
     <${Alert} problem=${run.error?.message} />
-    ${run.hidden && html`<${Note} icon="eye-off">A source was deleted, or is closed to you, so this run's text is hidden.<//>`}`;
+    ${
+      run.hidden &&
+      html`<${Note} icon="eye-off">A source was deleted, or is closed to you, so this run's text is hidden.<//>`
+    }`;
 }
 
 /** The whole run, or just one role or call of it. @param {{id: string, roleId?: string, callId?: string}} props */
@@ -95,8 +108,16 @@ export function RunPanel({ id, roleId, callId }) {
     const roles = record.roles.filter((role) => (roleId ? role.id === roleId : !role.parent_id));
     return html`
       <div class="stack">
-        ${roleId || call ? html`<a href=${beside({ run: id })}>Show the whole run</a>` : html`<${RunSummary} run=${record.run} />`}
-        ${call ? html`<h3>${call.name}</h3><${CallRecord} call=${call} />` : roles.map((role) => html`<${RoleSection} key=${role.id} role=${role} record=${record} />`)}
+        ${
+          roleId || call
+            ? html`<a href=${beside({ run: id })}>Show the whole run</a>`
+            : html`<${RunSummary} run=${record.run} />`
+        }
+        ${
+          call
+            ? html`<h3>${call.name}</h3><${CallRecord} call=${call} />`
+            : roles.map((role) => html`<${RoleSection} key=${role.id} role=${role} record=${record} />`)
+        }
       </div>`;
   }
   const detail = run && dotted(`${run.agent}, release ${run.release}`, moment(run.created_at));

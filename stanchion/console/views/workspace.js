@@ -48,7 +48,13 @@ function Preview({ route, file }) {
     return file.path.endsWith(".md") ? html`<${Markdown} text=${text} />` : html`<pre>${text}</pre>`;
   }
   return html`
-    ${opened.current !== file.modified_at && html`<${Note} tone="wait"><p>This file has been saved again.</p><${Button} look="small" onClick=${reload}>Show the new version<//><//>`}
+    ${
+      opened.current !== file.modified_at &&
+      html`
+        <${Note} tone="wait">
+          <p>This file has been saved again.</p><${Button} look="small" onClick=${reload}>Show the new version<//>
+        <//>`
+    }
     ${whenLoaded(content, drawn)}`;
 }
 
