@@ -58,7 +58,7 @@ async def authenticate(request: Request) -> Principal:
 def _require_trusted_origin(request: Request) -> None:
     """A browser adds cookies to a form that any page posts, and CORS only keeps the answer from that page."""
     origin = request.headers.get("origin")
-    if origin is None or origin in runtime_of(request).settings.cors_origins.replace(",", " ").split():
+    if origin is None or origin in runtime_of(request).settings.allowed_origins:
         return
     # The browser's own verdict holds behind a proxy that changes Host, but it is not sent over plain HTTP.
     site = request.headers.get("sec-fetch-site")

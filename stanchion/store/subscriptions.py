@@ -19,7 +19,7 @@ _known: WeakKeyDictionary[object, tuple[float, dict[str, list[str]]]] = WeakKeyD
 
 
 def subscribe(db: Tx, wanted: Mapping[str, Sequence[str]], *, only: bool) -> None:
-    """A worker adds its own. Publishing also removes those that the app no longer has."""
+    """With `only`, those that the app no longer has are removed."""
     if only:
         db.execute(delete(SubscriptionRow))
     for name, patterns in sorted(wanted.items()):

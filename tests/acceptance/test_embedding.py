@@ -49,7 +49,7 @@ def test_the_guide_works_as_it_says_in_a_browser_on_another_origin(start_stack, 
         with running_chromium() as browser:
             page, texts = browser.new_page(), []
             page.on("response", lambda response: "/stream" in response.url and listening.set())
-            page.expose_function("show", lambda text: (texts.append(text), shown.set()) and None)
+            page.expose_function("show", lambda text: texts.append(text) or shown.set())
             page.goto(shop)
             page.add_script_tag(content=source)
             asking = "(api) => ask(api, 'Where is A17?', show).catch((error) => error.message)"
