@@ -151,3 +151,15 @@ def test_only_the_newest_deltas_are_kept_for_a_reader():
         return [delta["offset"] for delta in watch.take_deltas()]
 
     assert asyncio.run(kept()) == list(range(5000 - 256, 5000))
+
+
+def test_text_that_cannot_be_stored_does_not_break_the_stream(start_stack):
+    listening, rest = Event(), Event()
+    run = Run(start_stack(app_with(), lambda _: after(listening, say("a\ud83d\x00b", ".").held_until(rest))))
+
+    for item in following(run, listening):
+        if item["type"] == "text.delta" and not rest.is_set():
+            first = item["text"]
+            rest.set()
+
+    assert (first, run.ended()["output"]) == ("a\ufffd\ufffdb", "a\ufffd\ufffdb.")
