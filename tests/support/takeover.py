@@ -12,6 +12,7 @@ from tests.support.waiting import wait_until
 
 _ROOT = Path(__file__).parents[2]
 _KILLED_AT_A_FAULT = 75
+_PATIENCE_SECONDS = 180
 _SHARED_SETTINGS = {"database_url", "task_queue", "model", "model_window", "openai_base_url", "workspaces"}
 
 
@@ -56,13 +57,13 @@ class FaultyProcess:
         self.started, self._pauses = started, pauses
 
     def ready(self):
-        self.started.wait_for(" is ready ")
+        wait_until(lambda: self._has_exited() or " is ready " in self.started.stdout, _PATIENCE_SECONDS)
+        assert not self._has_exited(), self.started.stderr
         return self
 
     def wait_for_fault(self):
-        process = self.started.process
-        wait_until(lambda: process.poll() is not None or psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
-        assert process.returncode == (None if self._pauses else _KILLED_AT_A_FAULT), self.started.stderr
+        wait_until(lambda: self._has_exited() or self._is_paused(), _PATIENCE_SECONDS)
+        assert self.started.status == (None if self._pauses else _KILLED_AT_A_FAULT), self.started.stderr
 
     def kill(self):
         self.started.signal(signal.SIGKILL).process.wait()
@@ -76,6 +77,12 @@ class FaultyProcess:
     def drain(self):
         """Once this returns, the process has done all that it ever will."""
         assert self.started.signal(signal.SIGTERM).finish().status == 0, self.started.stderr
+
+    def _has_exited(self):
+        return self.started.process.poll() is not None
+
+    def _is_paused(self):
+        return psutil.Process(self.started.process.pid).status() == psutil.STATUS_STOPPED
 
 
 def shell_for(folder, temporal_address):

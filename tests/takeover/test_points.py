@@ -45,7 +45,7 @@ KILLS = [
     *point("after compaction", "reader", "after_commit:compaction"),
     *point("in the commit of a checkpoint", "review", f"in_commit:{PUBLISH}@2", Loss([PUBLISH]), "sqlite"),
     *point("after a checkpoint", "review", f"after_commit:{PUBLISH}"),
-    *point("before a task's report", "review", "after_commit:model@3"),
+    *point("before the report of a task", "review", "after_commit:model@3"),
     *point("before a flow step", "flow", "before_step@2"),
     *point("after a flow step", "flow", "after_step@2"),
 ]

@@ -9,6 +9,7 @@ from itertools import groupby
 _RANDOM_ID = re.compile(r"\b([a-z]+)_[0-9a-f]{23}")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
 _HASH_OF_IDS = re.compile(r'(?<="input_revision": ")[^"]+')
+_PASSED = {"outcome": "passed", "reason": None}
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Trace:
         self._lost_attempts += [name for attempt in operation["attempts"] if attempt["status"] == "unknown"]
         self._lost_hooks += [hook["hook"] for hook in operation["hooks"] if hook["outcome"] == "indeterminate"]
         attempts = [(each["status"], each["error"]) for each in operation["attempts"] if each["status"] != "unknown"]
-        hooks = [(hook["hook"], hook["patch"], hook["outcome"] == "denied") for hook in operation["hooks"]]
+        hooks = [hook | _PASSED if hook["outcome"] == "indeterminate" else hook for hook in operation["hooks"]]
         return {**operation, "epoch": None, "attempts": attempts, "hooks": hooks}
 
 
