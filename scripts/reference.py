@@ -4,7 +4,8 @@ import inspect
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -31,9 +32,7 @@ def _module(module: Any) -> Iterator[str]:
         value = getattr(module, name)
         yield f"### `{name}`"
         yield from filter(None, [_first_paragraph(value)])
-        if name == "AsyncClient":
-            yield "It has the methods of `Client`. Await each one, and read streams with `async for`."
-        else:
+        if name != "AsyncClient":  # It has the methods of Client.
             yield "```text\n" + "\n".join(_members(name, value)) + "\n```"
 
 
@@ -47,7 +46,7 @@ def _members(name: str, value: Any) -> Iterator[str]:
     if isinstance(value, type) and issubclass(value, BaseModel):
         for field, info in value.model_fields.items():
             default = "" if info.is_required() else f" = {info.default!r}"
-            yield _plain(f"{field}: {inspect.formatannotation(info.annotation)}{default}")
+            yield _plain(f"{field}: {_type_name(info.annotation)}{default}")
         return
     if isinstance(value, type) and not inspect.isfunction(inspect.getattr_static(value, "__init__")):
         yield f"{name}(message)"
@@ -56,6 +55,18 @@ def _members(name: str, value: Any) -> Iterator[str]:
     for member, attribute in inspect.getmembers(value) if isinstance(value, type) else ():
         if not member.startswith("_") and (inspect.isfunction(attribute) or isinstance(attribute, property)):
             yield _plain(f"  .{member}{_parameters(attribute) if inspect.isfunction(attribute) else ''}")
+
+
+def _type_name(annotation: Any) -> str:
+    """Without its constraints, whose text is long and holds addresses in memory."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _type_name(parts[0])
+    if origin in (Union, UnionType):
+        return " | ".join(map(_type_name, parts))
+    if origin in (list, dict):
+        return f"{origin.__name__}[{', '.join(map(_type_name, parts))}]"
+    return "None" if annotation is NoneType else inspect.formatannotation(annotation)
 
 
 def _parameters(function: Any) -> str:

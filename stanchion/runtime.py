@@ -14,6 +14,7 @@ from stanchion.providers.catalog import Models
 from stanchion.settings import Settings
 from stanchion.store.contexts import ContextCache
 from stanchion.store.database import Database
+from stanchion.store.operations.loading import KeptRows
 from stanchion.store.transaction import Tx
 from stanchion.tools.workspace.folders import Workspaces
 
@@ -40,6 +41,7 @@ class Runtime:
         self.registry = registry_of(app)
         self.models = Models(settings)
         self.contexts = ContextCache()
+        self.kept_rows = KeptRows()
         self.workspaces = Workspaces(settings)
         self.courier = Courier(database, self.temporal, settings.task_queue)
 

@@ -1,8 +1,7 @@
-import os
-
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.outside import forget_outside_settings
 from tests.support.postgres import fresh_database, postgres_server
 
 pytest_plugins = ["stanchion.testing.plugin"]
@@ -15,13 +14,7 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def _no_outside_settings():
-    """A developer's own settings must not send the tests to a real database, cluster or model."""
-    with pytest.MonkeyPatch.context() as patch:
-        for name in list(os.environ):
-            if name.startswith(("STANCHION_", "TEMPORAL_", "OPENAI_", "ANTHROPIC_")) and name != "STANCHION_TEMPORAL_BIN":
-                patch.delenv(name)
-        patch.setenv("TEMPORAL_CONFIG_FILE", os.devnull)
-        yield
+    forget_outside_settings()
 
 
 @pytest.fixture(scope="session")

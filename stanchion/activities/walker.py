@@ -22,7 +22,7 @@ class Walker:
         self._builtins = Builtins(runtime.database, runtime.workspaces)
 
     async def perform(self, step: Step) -> Verdict:
-        return await guarded(lambda: self._walk(step), lambda: self._runtime.write(path.give_up, step))
+        return await guarded(lambda: self._walk(step), lambda: self._runtime.write(path.give_up, self._runtime, step))
 
     async def _walk(self, step: Step) -> Verdict:
         progress = await self._runtime.write(path.claim, self._runtime, step)

@@ -28,6 +28,12 @@ class RecentValues(Generic[Value]):
             while self._room < 0:
                 self.drop(next(iter(self._values)))
 
+    def take(self, key: str) -> Value | None:
+        with self._lock:
+            value = self._values.get(key)
+            self.drop(key)
+            return value
+
     def drop(self, key: str) -> None:
         with self._lock:
             if key in self._values:

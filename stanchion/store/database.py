@@ -12,13 +12,15 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
+from stanchion.crash_points import crash_point
 from stanchion.domain.errors import Invalid, Unavailable
 from stanchion.domain.text import shorten, storable
 from stanchion.store import schema
-from stanchion.store.changes import Changes
+from stanchion.store.changes import _CHANNEL, Changes
 from stanchion.store.deltas import DeltaSender
 from stanchion.store.tables import OutboxRow
 from stanchion.store.transaction import Clock, Tx
+from stanchion.store.writeout import write_out
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -69,7 +71,9 @@ class Database:
             yield db
             for step in db.before_commit:
                 step()
-            self.changes.notify_others(db)
+            write_out(db, [(_CHANNEL, f"{db.locked[each].seq} {each}") for each in db.grown])
+            if db.subject is not None:
+                crash_point("in_commit", db.subject)
             db.commit()
         for step in db.after_commit:
             step()

@@ -6,6 +6,7 @@ from stanchion.settings import Settings
 
 if TYPE_CHECKING:
     from stanchion.store.contexts import ContextCache
+    from stanchion.store.operations.loading import KeptRows
 
 
 class Host(Protocol):
@@ -16,6 +17,9 @@ class Host(Protocol):
 
     @property
     def contexts(self) -> "ContextCache": ...
+
+    @property
+    def kept_rows(self) -> "KeptRows": ...
 
     def window(self, model: str) -> int: ...
 

@@ -3,20 +3,20 @@
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, select, update
 
 from stanchion.domain.errors import NotFound
 from stanchion.domain.views import Event
 from stanchion.store import subscriptions
 from stanchion.store.tables import EventRow, StreamRow
-from stanchion.store.transaction import Tx
+from stanchion.store.transaction import Lock, Tx
 
 # Built once: making a statement costs more than running it.
 _LOCK = (
-    select(StreamRow)
-    .where(StreamRow.id == bindparam("id"))
-    .with_for_update(key_share=True)
-    .execution_options(populate_existing=True)
+    update(StreamRow)
+    .where(StreamRow.id == bindparam("wanted"))
+    .values(holds=StreamRow.holds + 1)
+    .returning(StreamRow.seq, StreamRow.holds)
 )
 
 
@@ -25,21 +25,20 @@ def project_stream(project: str) -> str:
 
 
 def open_stream(db: Tx, stream_id: str) -> None:
-    db.locked[stream_id] = StreamRow(id=stream_id)
-    db.add(db.locked[stream_id])
+    db.insert_if_absent(StreamRow, id=stream_id, seq=0, holds=0)
+    lock(db, stream_id)
 
 
-def lock(db: Tx, stream_id: str) -> StreamRow:
+def lock(db: Tx, stream_id: str) -> Lock:
     if stream_id not in db.locked:
-        stream = db.scalar(_LOCK, {"id": stream_id})
-        if stream is None:
+        found = db.connection().execute(_LOCK, {"wanted": stream_id}).first()
+        if found is None:
             raise NotFound("not_found", "The conversation has been deleted.")
         if not db.locked:
             # What was read on the way to the lock may have changed while we waited for it.
-            for row in list(db.identity_map.values()):
-                if row is not stream:
-                    db.expire(row)
-        db.locked[stream_id] = stream
+            db.flush()
+            db.expire_all()
+        db.locked[stream_id] = Lock(*found)
     return db.locked[stream_id]
 
 
@@ -59,7 +58,7 @@ def emit(db: Tx, stream_id: str, event_type: str, record: BaseModel | dict[str, 
 
 def emit_to_project(db: Tx, project: str, event_type: str, record: dict[str, Any], run_id: str | None) -> None:
     def append() -> None:
-        db.insert_if_absent(StreamRow, id=project_stream(project), seq=0)
+        open_stream(db, project_stream(project))
         emit(db, project_stream(project), event_type, record, run_id)
 
     db.before_commit.append(append)

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -6,9 +7,17 @@ from sqlalchemy import Engine
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from stanchion.store.tables import OutboxRow, Row, StreamRow
+from stanchion.store.tables import OutboxRow, Row
 
 Clock = Callable[[], datetime]
+
+
+@dataclass
+class Lock:
+    """A stream that this transaction holds. Its `seq` is written at the commit."""
+
+    seq: int
+    holds: int
 
 
 class Tx(Session):
@@ -17,8 +26,10 @@ class Tx(Session):
     def __init__(self, engine: Engine, clock: Clock) -> None:
         super().__init__(engine, expire_on_commit=False)
         self._clock = clock
-        self.locked: dict[str, StreamRow] = {}
+        self.locked: dict[str, Lock] = {}
         self.grown: set[str] = set()
+        # What a fault point in this commit is named for.
+        self.subject: str | None = None
         self.letters: list[OutboxRow] = []
         self.before_commit: list[Callable[[], object]] = []
         self.after_commit: list[Callable[[], object]] = []

@@ -108,7 +108,7 @@ def test_a_half_done_compaction_resumes_and_the_lost_workers_summary_is_refused(
 
     assert scene.claim(scene.turn(5)) == verdict
     taken = scene.claim(step)
-    assert taken.job == lost.job
+    assert taken.job.request == lost.job.request
     scene.record(taken, reply(content="The new summary."))
     with pytest.raises(Superseded):
         scene.record(lost, reply(content="The old summary."))

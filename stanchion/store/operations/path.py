@@ -3,20 +3,18 @@
 from collections.abc import Callable
 from functools import partial
 
-from sqlalchemy import bindparam, select
-
 from stanchion import telemetry
 from stanchion.crash_points import crash_point
-from stanchion.domain.errors import NotFound
 from stanchion.domain.failure import INTERNAL_ERROR, Failure
 from stanchion.domain.steps import Step, Verdict
-from stanchion.store import endings, runs, streams, toolsets
+from stanchion.store import endings, runs, toolsets
 from stanchion.store.host import Host
 from stanchion.store.operations import records
 from stanchion.store.operations.compaction import Compaction
 from stanchion.store.operations.delegation import Delegation
 from stanchion.store.operations.hooks import next_hook, take_hook_answer
 from stanchion.store.operations.kind import Kind
+from stanchion.store.operations.loading import keep, load
 from stanchion.store.operations.question import Question
 from stanchion.store.operations.records import Stage
 from stanchion.store.operations.tool import ToolCall
@@ -34,7 +32,7 @@ from stanchion.store.operations.work import (
     Work,
 )
 from stanchion.store.operations.write import Write, record_answer
-from stanchion.store.tables import OperationRow, RoleRow, RunRow
+from stanchion.store.tables import OperationRow
 from stanchion.store.transaction import Tx
 
 _KINDS: dict[str, type[Kind]] = {
@@ -48,17 +46,11 @@ _KINDS: dict[str, type[Kind]] = {
 # Until something is sent, a halt cancels the call. After that, its outcome is saved first.
 _UNSENT = {Stage.DISCOVER, Stage.ADMIT, Stage.PREPARE, Stage.BEFORE_HOOKS, Stage.FREEZE, Stage.ATTEMPT}
 _NEEDING_CODE = {Stage.ADMIT, Stage.ATTEMPT}
-_LOAD = (
-    select(RunRow, RoleRow, OperationRow)
-    .join(RunRow, RunRow.id == RoleRow.run_id)
-    .outerjoin(OperationRow, OperationRow.id == bindparam("operation_id"))
-    .where(RoleRow.id == bindparam("role_id"))
-)
 
 
 def claim(db: Tx, host: Host, step: Step) -> Work | Verdict:
     """Take the operation from whoever had it, and resume from what is committed."""
-    run, role, row = _load(db, step)
+    run, role, row = load(db, host.kept_rows, step)
     if role.step is not None and role.status == "queued":
         runs.begin_visit(db, run, role)
     if role.is_open and row is None:
@@ -79,7 +71,7 @@ def claim(db: Tx, host: Host, step: Step) -> Work | Verdict:
 
 def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Work | Verdict:
     """Commit what a job gave, if the claim still holds."""
-    run, role, row = _load(db, held.step)
+    run, role, row = load(db, host.kept_rows, held.step)
     assert row is not None
     if (row.epoch, row.revision) != (held.epoch, held.revision):
         if row.effect_id is None or not isinstance(outcome, ToolAnswer):
@@ -87,7 +79,7 @@ def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Work | Verdict:
         # The one exception: a write's answer is a fact, whoever brings it.
         record_answer(db, row.id, outcome)
         return Verdict("elsewhere")
-    db.before_commit.append(partial(_last_moment, db, row))
+    db.subject = _subject(row)
     call = _KINDS[row.variant or row.kind](db, host, held.step, run, role, row)
     if isinstance(outcome, HookAnswer):
         take_hook_answer(call, outcome)
@@ -110,14 +102,9 @@ def _subject(row: OperationRow) -> str:
     return row.kind if row.position is None else row.name
 
 
-def _last_moment(db: Tx, row: OperationRow) -> None:
-    db.flush()
-    crash_point("in_commit", _subject(row))
-
-
-def give_up(db: Tx, step: Step) -> Verdict:
+def give_up(db: Tx, host: Host, step: Step) -> Verdict:
     """End a role whose step keeps meeting an error of ours, with as little code as possible."""
-    run, role, row = _load(db, step)
+    run, role, row = load(db, host.kept_rows, step)
     if role.is_open and row is not None and row.position is not None:
         # Its siblings may still be running. The next turn ends the role.
         role.halt = INTERNAL_ERROR
@@ -126,18 +113,10 @@ def give_up(db: Tx, step: Step) -> Verdict:
     return Verdict("ended")
 
 
-def _load(db: Tx, step: Step) -> tuple[RunRow, RoleRow, OperationRow | None]:
-    streams.lock(db, step.scope_id)
-    found = db.execute(_LOAD, {"role_id": step.role_id, "operation_id": step.operation_id}).first()
-    if found is None:
-        raise NotFound("not_found", "The role has been deleted with its agent.")
-    run, role, row = found
-    return run, role, row
-
-
 def _advance(call: Kind) -> Work | Verdict:
     row = call.row
     row.revision += 1
+    call.db.before_commit.append(partial(keep, call.db, call.host.kept_rows, call.run, call.role, row))
     while True:
         stage = Stage(row.stage)
         if stage in _UNSENT and (halt := call.halt):

@@ -15,6 +15,8 @@ class StreamRow(Row, kw_only=True):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     seq: Mapped[int] = mapped_column(BigInteger, default=0)
+    # How often it has been locked, which tells a worker whether the rows that it kept still stand.
+    holds: Mapped[int] = mapped_column(BigInteger, default=0)
 
 
 class EventRow(Row, kw_only=True):

@@ -99,6 +99,7 @@ def upgrade() -> None:
         "streams",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("holds", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_streams")),
     )
     op.create_table(
