@@ -17,7 +17,7 @@ DELETION = "Deletion"
 WAKE = "wake"
 
 # How long a dead worker goes unnoticed, in a workflow task and in an activity.
-WORKFLOW_TASK_SECONDS = 3
+WORKFLOW_TASK_SECONDS = 4
 HEARTBEAT_SECONDS = 3
 
 TAKE_SLOT = "take_slot"
