@@ -134,9 +134,34 @@ def deletion(start_stack, address):
     run = Run(stack)
     stack.model.wait_for_requests(1)
     run.client.delete_conversation(run.conversation)
+    return _one_started("Deletion", stack, address)
 
+
+def notification(start_stack, address):
+    app, answers = app_with(), iter([0, 1])
+
+    @app.on("run.finished")
+    def fails_once(event):
+        return 1 / next(answers)
+
+    stack = start_stack(app, ["done"])
+    _finished(stack)
+    return _one_started("Notification", stack, address)
+
+
+def scheduled_start(start_stack, address):
+    stack = start_stack(app_with(), lambda _: "done")
+    admin = stack.client(roles=["admin"])
+    admin.put_schedule("often", every_seconds=1, agent="helper", text="Go.")
+    firing = _one_started("ScheduledStart", stack, address)
+    wait_until(lambda: admin.get_schedule("often")["last_run_id"])
+    admin.delete_schedule("often")
+    return firing
+
+
+def _one_started(workflow_type, stack, address):
     async def started(client):
-        query = f"WorkflowType = 'Deletion' AND TaskQueue = '{stack.settings.task_queue}'"
+        query = f"WorkflowType = '{workflow_type}' AND TaskQueue = '{stack.settings.task_queue}'"
         return [each.id async for each in client.list_workflows(query)]
 
     return wait_until(lambda: with_temporal(address, started))[0]
@@ -146,6 +171,8 @@ SCENARIOS = {
     "flow": Scenario(flow, "CHILD_WORKFLOW_EXECUTION_COMPLETED"),
     "flow_continuing_as_new": Scenario(long_flow, "WORKFLOW_EXECUTION_CONTINUED_AS_NEW"),
     "deletion": Scenario(deletion, "WORKFLOW_EXECUTION_COMPLETED"),
+    "notification": Scenario(notification, "TIMER_FIRED"),
+    "scheduled_start": Scenario(scheduled_start, "ACTIVITY_TASK_COMPLETED"),
     "gated_run": Scenario(approved, "CHILD_WORKFLOW_EXECUTION_COMPLETED"),
     "approval_decided": Scenario(approved, "WORKFLOW_EXECUTION_SIGNALED", position=1),
     "approval_expired": Scenario(expired, "TIMER_FIRED", position=1),
