@@ -1,10 +1,12 @@
 """Traces and metrics, by the GenAI conventions and without content. They cost next to nothing until `export` runs."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from typing import Any
+from uuid import uuid4
 
 from opentelemetry import context, metrics, propagate, trace
 from opentelemetry.trace import Span, SpanKind, StatusCode
@@ -12,10 +14,22 @@ from opentelemetry.util.types import Attributes
 
 _tracer, _meter = trace.get_tracer("stanchion"), metrics.get_meter("stanchion")
 
-queue_time = _meter.create_histogram("stanchion.run.queue_time", "s", "From a run's creation to its first model call")
+# The buckets that the GenAI conventions advise. The default ones suit milliseconds.
+_SECONDS = [0.01 * 2**power for power in range(14)]
+_TOKENS = [4**power for power in range(14)]
+# Their spans hold URLs and error text, and ours cover the same work.
+_MUTED_LIBRARIES = ("fastapi", "mcp-python-sdk")
+
+
+def _histogram(name: str, unit: str, description: str, buckets: Sequence[float]) -> metrics.Histogram:
+    return _meter.create_histogram(name, unit, description, explicit_bucket_boundaries_advisory=buckets)
+
+
+queue_time = _histogram("stanchion.run.queue_time", "s", "From a run's creation to its first model call", _SECONDS)
+model_time = _histogram("gen_ai.client.operation.duration", "s", "One attempt at a model call", _SECONDS)
+tokens = _histogram("gen_ai.client.token.usage", "{token}", "Tokens of one model call", _TOKENS)
 turns = _meter.create_counter("stanchion.turns", "{turn}", "Loops begun, by all roles")
 takeovers = _meter.create_counter("stanchion.takeovers", "{operation}", "Calls resumed after their worker was lost")
-tokens = _meter.create_histogram("gen_ai.client.token.usage", "{token}", "Tokens of one model call")
 
 # For log lines.
 current_run: ContextVar[str | None] = ContextVar("current_run", default=None)
@@ -27,7 +41,11 @@ def gauge(name: str) -> metrics._Gauge:
 
 
 def is_wanted() -> bool:
-    return any(os.environ.get(f"OTEL_EXPORTER_OTLP{signal}_ENDPOINT") for signal in ("", "_TRACES", "_METRICS"))
+    return _has_endpoint("TRACES") or _has_endpoint("METRICS")
+
+
+def _has_endpoint(signal: str) -> bool:
+    return any(os.environ.get(f"OTEL_EXPORTER_OTLP{which}_ENDPOINT") for which in ("", f"_{signal}"))
 
 
 @cache
@@ -37,15 +55,26 @@ def export() -> None:
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.metrics import MeterProvider
     from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
-    from opentelemetry.sdk.resources import Resource
+    from opentelemetry.sdk.resources import OTELResourceDetector, Resource
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
-    resource = Resource.create({"service.name": os.environ.get("OTEL_SERVICE_NAME", "stanchion")})
-    tracing = TracerProvider(resource=resource)
-    tracing.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
-    trace.set_tracer_provider(tracing)
-    metrics.set_meter_provider(MeterProvider([PeriodicExportingMetricReader(OTLPMetricExporter())], resource))
+    class Tracing(TracerProvider):
+        def get_tracer(self, instrumenting_module_name: str, *args: Any, **kwargs: Any) -> trace.Tracer:
+            if instrumenting_module_name in _MUTED_LIBRARIES:
+                return trace.NoOpTracer()
+            return super().get_tracer(instrumenting_module_name, *args, **kwargs)
+
+    # Without an id, the counters of two workers would overwrite each other.
+    ours = Resource({"service.name": "stanchion", "service.instance.id": str(uuid4())})
+    resource = Resource.create(ours.merge(OTELResourceDetector().detect()).attributes)
+    # An exporter with no endpoint would send to a port of this machine.
+    if _has_endpoint("TRACES"):
+        tracing = Tracing(resource=resource)
+        tracing.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+        trace.set_tracer_provider(tracing)
+    if _has_endpoint("METRICS"):
+        metrics.set_meter_provider(MeterProvider([PeriodicExportingMetricReader(OTLPMetricExporter())], resource))
 
 
 @contextmanager
@@ -60,6 +89,14 @@ def span(name: str, attributes: Attributes, kind: SpanKind = SpanKind.INTERNAL) 
 def mark_failed(failed: Span, code: str) -> None:
     failed.set_attribute("error.type", code)
     failed.set_status(StatusCode.ERROR)
+
+
+def log_ids() -> dict[str, str]:
+    """Those of the run, trace and span that there are at this point."""
+    ids = {"run_id": run_id} if (run_id := current_run.get()) else {}
+    if (here := trace.get_current_span().get_span_context()).is_valid:
+        ids |= {"trace_id": trace.format_trace_id(here.trace_id), "span_id": trace.format_span_id(here.span_id)}
+    return ids
 
 
 def current_trace() -> str | None:

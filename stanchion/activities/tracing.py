@@ -1,12 +1,25 @@
 """A span for each job."""
 
+import time
 from collections.abc import Awaitable, Callable
 
 from opentelemetry.trace import Span, SpanKind
 
 from stanchion import telemetry
-from stanchion.domain.messages import ModelFailure, Reply
-from stanchion.store.operations.work import AskModel, ModelAnswer, Outcome, RunHook, RunTool, ToolAnswer, Work
+from stanchion.domain.failure import Failure
+from stanchion.domain.messages import ModelFailure, Reply, Usage
+from stanchion.store.operations.work import (
+    AskModel,
+    HookAnswer,
+    Interrupted,
+    ModelAnswer,
+    Outcome,
+    RunHook,
+    RunTool,
+    ToolAnswer,
+    ToolLists,
+    Work,
+)
 
 _PROVIDER_NAMES = {"openai-chat": "openai", "bedrock": "aws.bedrock", "google": "gcp.gemini", "mistral": "mistral_ai"}
 
@@ -15,8 +28,14 @@ async def traced(work: Work, do: Callable[[Work], Awaitable[Outcome]]) -> Outcom
     name, kind, attributes = _describe(work)
     ids = {"stanchion.run.id": work.claim.run_id, "stanchion.operation.id": work.claim.step.operation_id}
     with telemetry.span(name, {**attributes, **ids, "gen_ai.conversation.id": work.claim.step.scope_id}, kind) as span:
+        began = time.monotonic()
         outcome = await do(work)
-        _note_outcome(span, outcome, attributes)
+        if code := _error_code(outcome):
+            telemetry.mark_failed(span, code)
+        if isinstance(outcome, ModelAnswer):
+            telemetry.model_time.record(time.monotonic() - began, attributes | ({"error.type": code} if code else {}))
+            if isinstance(outcome.result, Reply) and outcome.result.usage:
+                _note_usage(span, outcome.result.usage, attributes)
         return outcome
 
 
@@ -38,13 +57,21 @@ def _describe(work: Work) -> tuple[str, SpanKind, dict[str, str]]:
     return "tools/list", SpanKind.CLIENT, {}
 
 
-def _note_outcome(span: Span, outcome: Outcome, attributes: dict[str, str]) -> None:
+def _error_code(outcome: Outcome) -> str | None:
     match outcome:
-        case ModelAnswer(result=Reply(usage=usage)) if usage is not None:
-            for kind, count in (("input", usage.input_tokens), ("output", usage.output_tokens)):
-                span.set_attribute(f"gen_ai.usage.{kind}_tokens", count)
-                telemetry.tokens.record(count, {**attributes, "gen_ai.token.type": kind})
         case ModelAnswer(result=ModelFailure(code=code)):
-            telemetry.mark_failed(span, code)
-        case ToolAnswer(failure=failure) if failure is not None:
-            telemetry.mark_failed(span, failure.code)
+            return code
+        case ToolAnswer(failure=Failure() as failure) | ToolLists(by_server=Failure() as failure):
+            return failure.code
+        case HookAnswer(outcome="indeterminate"):
+            return "indeterminate"
+        case Interrupted() | ModelAnswer(result=None):
+            return "interrupted"
+    return None
+
+
+def _note_usage(span: Span, usage: Usage, attributes: dict[str, str]) -> None:
+    span.set_attribute("gen_ai.usage.cache_read.input_tokens", usage.cached_tokens)
+    for kind, count in (("input", usage.input_tokens), ("output", usage.output_tokens)):
+        span.set_attribute(f"gen_ai.usage.{kind}_tokens", count)
+        telemetry.tokens.record(count, {**attributes, "gen_ai.token.type": kind})
