@@ -7,11 +7,11 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from stanchion.cli.commands import agents, doctor, documents, inbox, memory, migrate, servers, tokens
-from stanchion.cli.output import configure_logging, note
+from stanchion.cli.commands import agents, doctor, documents, inbox, memory, migrate, replay, servers, tokens
+from stanchion.cli.output import configure_logging, note_error
 from stanchion.domain.errors import StanchionError
 
-_GROUPS = (documents, agents, inbox, memory, servers, tokens, migrate, doctor)
+_GROUPS = (documents, agents, inbox, memory, servers, tokens, migrate, replay, doctor)
 _FAILED, _WRONG_INPUT = 1, 2
 
 
@@ -30,7 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(errors="backslashreplace")
     try:
         arguments = build_parser().parse_args(argv)
         configure_logging()
@@ -43,6 +43,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except StanchionError as error:
-        note(f"error: {error}")
+        note_error(f"error: {error}")
         return _WRONG_INPUT if error.status < 500 else _FAILED
     return status

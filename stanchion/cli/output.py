@@ -31,6 +31,14 @@ class _Notes(logging.Handler):
         note(self.format(record))
 
 
+log_handler = _Notes()
+
+
+def note_error(text: str) -> None:
+    """In the log's format, since it may be the last line of a server's log."""
+    log_handler.handle(logging.makeLogRecord({"name": "stanchion.cli", "levelname": "ERROR", "msg": text}))
+
+
 def configure_logging() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[_Notes()])
+    logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[log_handler])
     logging.getLogger("stanchion.cli").setLevel(logging.INFO)

@@ -37,6 +37,10 @@ class StoredRuns:
     async def stop(self, run_id: str) -> Stop:
         return await self._database.write(self._stop, run_id)
 
+    async def workflow_ids(self, run_id: str) -> list[str]:
+        """The run's own workflow, then those that may have looked up its writes."""
+        return await self._database.read(_workflow_ids, run_id)
+
     def _record(self, db: Tx, run_id: str) -> RunRecord:
         reader = self._bearer(db) or _find(db, run_id).principal
 
@@ -65,6 +69,10 @@ class StoredRuns:
         if self._token and principal is None:
             raise Unauthenticated("invalid_token", "STANCHION_TOKEN is not a token of this database. Unset it.")
         return principal
+
+
+def _workflow_ids(db: Tx, run_id: str) -> list[str]:
+    return [_find(db, run_id).workflow_id, *db.scalars(select(EffectRow.id).filter_by(run_id=run_id))]
 
 
 def _find(db: Tx, run_id: str) -> RunRow:

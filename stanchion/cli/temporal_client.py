@@ -9,10 +9,20 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, UpdateNa
 from temporalio.client import Client
 from temporalio.service import RPCError
 
-from stanchion.cli.temporal_config import load_temporal_config
-from stanchion.domain.errors import Unavailable
+from stanchion.cli.temporal_config import load_temporal_config, running_temporal_address
+from stanchion.domain.errors import Invalid, Unavailable
+from stanchion.settings import Settings
 
 _CONNECT_SECONDS = 10
+
+
+async def connect_to_running_server(settings: Settings) -> Client:
+    if not (address := running_temporal_address(settings)):
+        raise Invalid(
+            "temporal_not_set",
+            "This command needs a running Temporal. Set TEMPORAL_ADDRESS, or start `stanchion dev` first.",
+        )
+    return await connect_to(address)
 
 
 async def connect_to(address: str) -> Client:
