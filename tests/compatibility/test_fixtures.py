@@ -1,0 +1,91 @@
+"""What an earlier release stored must open in this one."""
+
+import json
+import re
+import sqlite3
+from contextlib import closing
+from datetime import datetime
+from functools import partial
+
+import pytest
+from alembic import command
+from alembic.script import ScriptDirectory
+from sqlalchemy import MetaData, select
+
+from stanchion import Client
+from stanchion.store.database import Database
+from stanchion.store.schema import alembic_config
+from stanchion.store.tables import Row
+from tests.compatibility.record import FIXTURES, TOKEN, answers_of
+from tests.compatibility.scene import scene_app
+
+each_fixture = pytest.mark.parametrize("fixture", sorted(FIXTURES.iterdir()), ids=lambda folder: folder.name)
+
+
+def load(fixture, url):
+    """Leave the database as that release did."""
+    is_sqlite = url.startswith("sqlite")
+    with closing(sqlite3.connect(url.removeprefix("sqlite:///") if is_sqlite else ":memory:")) as stored:
+        stored.executescript((fixture / "database.sql").read_text(encoding="utf-8"))
+        if not is_sqlite:
+            _copy_to_postgres(stored, fixture.name, url)
+
+
+def _copy_to_postgres(stored, revision, url):
+    with closing(Database(url)) as database, database.engine.begin() as connection:
+        command.upgrade(alembic_config(connection), revision)
+        (schema := MetaData()).reflect(connection, only=lambda name, _: name != "stanchion_version")
+        cursor = connection.connection.cursor()
+        cursor.execute("SET LOCAL TIME ZONE 'UTC'")
+        for table in schema.sorted_tables:
+            columns = ", ".join(f'"{column.name}"' for column in table.columns)
+            with cursor.copy(f'COPY "{table.name}" ({columns}) FROM STDIN') as copy:
+                for row in stored.execute(f'SELECT {columns} FROM "{table.name}"'):
+                    copy.write_row(row)
+
+
+def without_additions(now, then):
+    """A later release may add fields."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: without_additions(now[key], then[key]) for key in then if key in now}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(without_additions, now, then))
+    return now
+
+
+@each_fixture
+def test_a_fixture_migrates_opens_whole_and_can_be_carried_on(fixture, database_url, start_stack, monkeypatch):
+    answers = json.loads((fixture / "answers.json").read_text(encoding="utf-8"))
+    load(fixture, database_url)
+
+    with closing(Database(database_url)) as database:
+        database.migrate()
+        with database.snapshot() as db:
+            # Reading a row validates the records in its columns.
+            rows = {name: db.execute(select(table)).all() for name, table in Row.metadata.tables.items()}
+    assert len(rows["runs"]) == 5
+
+    # On the day of the recording, since approvals expire. With no worker, which would find the workflows gone.
+    then = datetime.fromisoformat(answers["conversations"]["items"][0]["created_at"])
+    with monkeypatch.context() as patch:
+        patch.setattr("stanchion.cli.database.Database", partial(Database, clock=lambda: then))
+        reading = start_stack(worker=False, database_url=database_url)
+    assert without_additions(answers_of(reading, answers), answers) == answers
+
+    stack = start_stack(scene_app(), ["Enough."], database_url=database_url)
+    [conversation] = [each["id"] for each in answers["conversations"]["items"] if each["agent"] == "planner"]
+    with Client(stack.url, TOKEN) as client:
+        run = client.get_run(client.send_message(conversation, "And now?")["run_id"], wait=60)
+    assert run["output"] == "Enough."
+    assert stack.model.requests[0].user_texts == ["How much salt is left?", "And now?"]
+
+
+@each_fixture
+def test_a_fixture_names_no_machine(fixture):
+    text = "".join(path.read_text(encoding="utf-8") for path in fixture.iterdir())
+
+    assert not re.findall(r"127\.0\.0\.1|localhost|/(?:tmp|home|root|work|Users|var)/|\.py\b|\d@\w|stn_", text)
+
+
+def test_the_current_schema_has_a_fixture():
+    assert (FIXTURES / ScriptDirectory.from_config(alembic_config(None)).get_current_head()).is_dir()
