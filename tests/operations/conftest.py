@@ -1,0 +1,3 @@
+from tests.support.refunds import ledger
+
+__all__ = ["ledger"]

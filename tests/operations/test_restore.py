@@ -1,0 +1,72 @@
+"""One store is put back to a time before a write was sent, and the other is not."""
+
+import sqlite3
+from contextlib import closing, contextmanager
+
+from stanchion import Client
+from stanchion.domain.steps import WAKE
+from stanchion.testing import Stack
+from tests.support.agent_runs import outcome, wait_for_timer, with_temporal
+from tests.support.refunds import Case, refund, refund_app
+from tests.support.servers import private_temporal
+
+TWO_REFUNDS = [refund("A1"), refund("B2"), "done"]
+
+
+def copy(source, target):
+    with closing(sqlite3.connect(source)) as reading, closing(sqlite3.connect(target)) as writing:
+        reading.backup(writing)
+
+
+@contextmanager
+def moved_to(stack, case):
+    """The same people, with the same tokens."""
+    tester, rita = case.stack.token(), case.stack.token("rita", roles=["reviewer"])
+    with Client(stack.url, tester) as case.client, Client(stack.url, rita) as case.rita:
+        yield
+
+
+def approve_and_await_the_next(case, first):
+    case.decide(first)
+    case.effect(status="succeeded")
+    return case.pending()[0]
+
+
+def test_on_older_sql_a_terminated_run_is_interrupted_and_its_write_is_forgotten_but_not_repeated(
+    temporal_address, start_stack, ledger, tmp_path
+):
+    with Stack(refund_app(ledger.url), TWO_REFUNDS, temporal_address=temporal_address) as stack:
+        case = Case(stack)
+        [first] = case.pending()
+        copy(stack.settings.data / "stanchion.db", tmp_path / "backup.db")
+        approve_and_await_the_next(case, first)
+
+    with_temporal(temporal_address, lambda client: client.get_workflow_handle(case.id).terminate())
+    restored = {"database_url": f"sqlite:///{tmp_path / 'backup.db'}", "task_queue": stack.settings.task_queue}
+
+    with moved_to(start_stack(refund_app(ledger.url), **restored), case):
+        assert outcome(case.ended()) == ("interrupted", "interrupted")
+        assert case.status_of(first) == "cancelled"
+        assert (case.effects(), ledger.orders) == ([], ["A1"])
+
+
+def test_on_older_temporal_a_woken_run_catches_up_and_repeats_nothing(ledger, tmp_path):
+    database, backup = {"database_url": f"sqlite:///{tmp_path / 'stanchion.db'}"}, tmp_path / "backup.db"
+    with private_temporal(tmp_path) as temporal:
+        where = {"temporal_address": temporal.address, "task_queue": "restored", **database}
+        with Stack(refund_app(ledger.url), TWO_REFUNDS, **where) as stack:
+            case = Case(stack)
+            [first] = case.pending()
+            wait_for_timer(temporal.address, case.id)
+            copy(tmp_path / "temporal.db", backup)
+            second = approve_and_await_the_next(case, first)
+        temporal.kill()
+        copy(backup, tmp_path / "temporal.db")
+        temporal.start()
+
+        with Stack(refund_app(ledger.url), ["done"], **where) as stack, moved_to(stack, case):
+            with_temporal(temporal.address, lambda client: client.get_workflow_handle(first["id"]).signal(WAKE))
+            case.decide(second)
+
+            assert outcome(case.ended()) == ("succeeded", "done")
+            assert (len(stack.model.requests), ledger.orders) == (1, ["A1", "B2"])
