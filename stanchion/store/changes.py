@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from sqlalchemy import Engine, func, select
+from sqlalchemy import Engine, select
 
 from stanchion.store.deltas import CHANNEL as DELTA_CHANNEL
 from stanchion.store.deltas import Delta, receive_locally
@@ -105,10 +105,9 @@ class Changes:
             for watch in self._watches.get(stream_id, ()):
                 watch.offer(delta)
 
-    def notify_others(self, db: Tx) -> None:
-        if self._is_postgres:
-            for stream_id in db.grown:
-                db.execute(select(func.pg_notify(_CHANNEL, f"{db.locked[stream_id].seq} {stream_id}")))
+    def notices(self, db: Tx) -> list[tuple[str, str]]:
+        """What PostgreSQL should tell other processes, once the transaction has committed."""
+        return [(_CHANNEL, f"{db.locked[stream_id].seq} {stream_id}") for stream_id in db.grown]
 
     def close(self) -> None:
         self._closed.set()

@@ -16,7 +16,7 @@ from stanchion.crash_points import crash_point
 from stanchion.domain.errors import Invalid, Unavailable
 from stanchion.domain.text import shorten, storable
 from stanchion.store import schema
-from stanchion.store.changes import _CHANNEL, Changes
+from stanchion.store.changes import Changes
 from stanchion.store.deltas import DeltaSender
 from stanchion.store.tables import OutboxRow
 from stanchion.store.transaction import Clock, Tx
@@ -71,7 +71,7 @@ class Database:
             yield db
             for step in db.before_commit:
                 step()
-            write_out(db, [(_CHANNEL, f"{db.locked[each].seq} {each}") for each in db.grown])
+            write_out(db, self.changes.notices(db))
             if db.subject is not None:
                 crash_point("in_commit", db.subject)
             db.commit()

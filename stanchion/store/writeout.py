@@ -33,7 +33,9 @@ def write_out(db: Tx, notices: Sequence[tuple[str, str]]) -> None:
     """`notices` are PostgreSQL notifications, as channel and payload. The session is left empty."""
     if db.deleted or len(db.new) + len(db.dirty) > _MOST_ROWS:
         db.flush()
-    changes = [*map(_insertion, db.new), *filter(None, map(_alteration, db.dirty))]
+    # Reading a row that a lock has expired would flush the new ones, which would then be inserted twice.
+    with db.no_autoflush:
+        changes = [*map(_insertion, db.new), *filter(None, map(_alteration, db.dirty))]
     counter = _Shape(StreamRow, ("seq",), ("id",))
     changes += [_Change(counter, [db.locked[stream_id].seq, stream_id]) for stream_id in sorted(db.grown)]
     db.expunge_all()
