@@ -47,9 +47,8 @@ def _publish_app(db: Tx, app: App, settings: Settings) -> list[Published]:
     for skill in registry.skills.values():
         skills.save_skill(db, skill)
     # `migrate` and `review` publish an empty app, which must not silence a deployed one.
-    subscriptions.subscribe(
-        db, registry.subscriptions, only=bool(registry.agents or registry.flows or registry.observers)
-    )
+    if registry.agents or registry.flows or registry.observers:
+        subscriptions.replace_subscriptions(db, registry.subscriptions)
     offer, faults = _offer(db, app, settings, also=agents), list[Fault]()
 
     def release(kind: str, name: str, compile_it: Callable[[], Release]) -> Iterable[Published]:

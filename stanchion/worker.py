@@ -19,7 +19,7 @@ from stanchion.activities.watcher import WATCH_SECONDS, Watcher
 from stanchion.domain.errors import Unavailable
 from stanchion.domain.messages import Usage
 from stanchion.runtime import Runtime
-from stanchion.store import blobs, gauges, idempotency, subscriptions
+from stanchion.store import blobs, gauges, idempotency
 from stanchion.tools.user_code import running_user_code
 from stanchion.workflows import WORKFLOWS
 
@@ -44,7 +44,6 @@ async def running_worker(runtime: Runtime) -> AsyncIterator[None]:
     }
     if telemetry.is_wanted():
         chores[partial(_report_backlog, runtime)] = 5
-    await runtime.write(subscriptions.subscribe, runtime.registry.subscriptions, only=False)
     async with running_user_code(_lifespan(runtime)) as code:
         activities = Activities(runtime, code, watcher)
         tasks = [asyncio.create_task(_repeat(chore, seconds)) for chore, seconds in chores.items()]

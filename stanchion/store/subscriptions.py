@@ -18,10 +18,8 @@ _FRESH_SECONDS = 2
 _known: WeakKeyDictionary[object, tuple[float, dict[str, list[str]]]] = WeakKeyDictionary()
 
 
-def subscribe(db: Tx, wanted: Mapping[str, Sequence[str]], *, only: bool) -> None:
-    """With `only`, those that the app no longer has are removed."""
-    if only:
-        db.execute(delete(SubscriptionRow))
+def replace_subscriptions(db: Tx, wanted: Mapping[str, Sequence[str]]) -> None:
+    db.execute(delete(SubscriptionRow))
     for name, patterns in sorted(wanted.items()):
         db.insert_if_absent(SubscriptionRow, name=name, patterns=list(patterns))
     db.after_commit.append(lambda: _known.pop(db.get_bind(), None))
