@@ -13,6 +13,7 @@ from stanchion.domain.steps import ScheduleRef
 from stanchion.runtime import Runtime
 from stanchion.store import definitions, schedules
 from stanchion.store.database import Database
+from stanchion.store.tokens import revoke_token
 from stanchion.testing import say
 from tests.support.agent_runs import app_with, echo, outcome, with_temporal
 from tests.support.waiting import wait_until
@@ -136,3 +137,15 @@ def test_a_firing_waits_for_a_publisher_starts_one_run_and_reports_a_lost_agent(
         admin.stop_run(admin.get_schedule("news")["last_run_id"])
         assert fire("first") == ("done", 1, None)
         assert fire("second", deleting=True) == ("done", 1, "deleting")
+
+
+def test_revoking_a_token_pauses_its_schedules(start):
+    stack, admin = start(app_with())
+    admin.put_schedule("own", every_seconds=3600, **ASK)
+    stack.client("leaver", roles=["admin"]).put_schedule("theirs", every_seconds=3600, **ASK)
+
+    database = Database(stack.settings.resolved_database_url)
+    with closing(database), database.transaction() as db:
+        revoke_token(db, "leaver")
+
+    assert {each["name"]: each["paused"] for each in admin.list_schedules()["items"]} == {"own": False, "theirs": True}
