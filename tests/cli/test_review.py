@@ -5,6 +5,7 @@ import signal
 import subprocess
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 from stanchion import Client
 from stanchion.testing import ScriptedModel, http_error, say
@@ -111,3 +112,13 @@ def test_ctrl_c_stops_the_task_so_that_the_next_start_does_not_resume_it(shell):
             run = client.get_run(card["task"]["run_id"], wait=30)
         assert run["status"] == "stopped"
         assert len(model.requests) == 1
+
+
+def test_the_readme_shows_what_a_review_of_the_examples_prints(shell):
+    root = Path(__file__).parents[2]
+    shown = (root / "README.md").read_text().partition("```text\n")[2].partition("```")[0]
+
+    review = shell.run("review", *sorted(root.glob("examples/documents/*")))
+
+    assert (review.status, shown.count("“")) == (0, 3)
+    assert shown in review.stdout
