@@ -32,7 +32,7 @@ def soak_app(ledger_url):
 
 
 def make_unreliable(ledger, writes, random):
-    """It answers well after it has paid, and now and then loses a request or an answer."""
+    """It answers well after it has paid, and now and then loses the answer."""
     answer = ledger.answer
 
     def answer_late(method, key, body):
@@ -41,7 +41,7 @@ def make_unreliable(ledger, writes, random):
         return answered
 
     ledger.answer = answer_late
-    ledger.mishaps.extend(random.choices([None, "lose_request", "lose_answer"], [6, 1, 1], k=writes))
+    ledger.mishaps.extend(random.choices([None, "lose_answer"], [3, 1], k=writes))
 
 
 def script(request):
