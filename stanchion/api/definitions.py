@@ -8,7 +8,16 @@ from stanchion.domain.access import ADMIN
 from stanchion.domain.agents import Agent
 from stanchion.domain.flows.definition import Flow
 from stanchion.domain.requests import AgentEdit, FlowEdit, NewFlowRun, NewRelease
-from stanchion.domain.views import AgentView, DefinitionSummary, FlowGraph, FlowView, Page, ReleaseView, RunView, Started
+from stanchion.domain.views import (
+    AgentView,
+    DefinitionSummary,
+    FlowGraph,
+    FlowView,
+    Page,
+    ReleaseView,
+    RunView,
+    Started,
+)
 from stanchion.store import definitions, flows
 from stanchion.store.definitions import AGENT, FLOW
 
@@ -61,7 +70,9 @@ def _add_routes(kind: str, view: type[AgentView | FlowView]) -> None:
         compiled = await publishing.compile_draft(command.runtime, kind, name)
         if (wish or NewRelease()).active_runs == "stop":
             await publishing.stop_active_runs(command.runtime, kind, name, command.principal.name)
-        return await command.run(lambda db, _: definitions.add_release(db, definitions.editable(db, kind, name), compiled))
+        return await command.run(
+            lambda db, _: definitions.add_release(db, definitions.editable(db, kind, name), compiled)
+        )
 
     @router.get(releases, name=f"list_{kind}_releases", dependencies=ADMIN_ONLY)
     async def list_releases(name: str, caller: Caller, paging: PageWanted) -> Page[ReleaseView]:
