@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
-from uuid import uuid4
 
 from opentelemetry import context, metrics, propagate, trace
 from opentelemetry.trace import Span, SpanKind, StatusCode
@@ -65,9 +64,7 @@ def export() -> None:
                 return trace.NoOpTracer()
             return super().get_tracer(instrumenting_module_name, *args, **kwargs)
 
-    # Without an id, the counters of two workers would overwrite each other.
-    ours = Resource({"service.name": "stanchion", "service.instance.id": str(uuid4())})
-    resource = Resource.create(ours.merge(OTELResourceDetector().detect()).attributes)
+    resource = Resource.create({"service.name": "stanchion"}).merge(OTELResourceDetector().detect())
     # An exporter with no endpoint would send to a port of this machine.
     if _has_endpoint("TRACES"):
         tracing = Tracing(resource=resource)

@@ -9,6 +9,7 @@ from stanchion.testing import Stack
 from tests.support.agent_runs import outcome, wait_for_timer, with_temporal
 from tests.support.refunds import Case, refund, refund_app
 from tests.support.servers import private_temporal
+from tests.support.waiting import wait_until
 
 TWO_REFUNDS = [refund("A1"), refund("B2"), "done"]
 
@@ -24,6 +25,12 @@ def moved_to(stack, case):
     tester, rita = case.stack.token(), case.stack.token("rita", roles=["reviewer"])
     with Client(stack.url, tester) as case.client, Client(stack.url, rita) as case.rita:
         yield
+
+
+def ending_of(case):
+    # The API's own wait returns at once for a run that awaits a person.
+    wait_until(lambda: case.now()["finished_at"])
+    return outcome(case.now())
 
 
 def approve_and_await_the_next(case, first):
@@ -45,7 +52,7 @@ def test_on_older_sql_a_terminated_run_is_interrupted_and_its_write_is_forgotten
     restored = {"database_url": f"sqlite:///{tmp_path / 'backup.db'}", "task_queue": stack.settings.task_queue}
 
     with moved_to(start_stack(refund_app(ledger.url), **restored), case):
-        assert outcome(case.ended()) == ("interrupted", "interrupted")
+        assert ending_of(case) == ("interrupted", "interrupted")
         assert case.status_of(first) == "cancelled"
         assert (case.effects(), ledger.orders) == ([], ["A1"])
 
@@ -68,5 +75,5 @@ def test_on_older_temporal_a_woken_run_catches_up_and_repeats_nothing(ledger, tm
             with_temporal(temporal.address, lambda client: client.get_workflow_handle(first["id"]).signal(WAKE))
             case.decide(second)
 
-            assert outcome(case.ended()) == ("succeeded", "done")
+            assert ending_of(case) == ("succeeded", "done")
             assert (len(stack.model.requests), ledger.orders) == (1, ["A1", "B2"])

@@ -1,6 +1,8 @@
 """What real `api` and `worker` processes send to a collector, and log, over a run that loses its first worker."""
 
 import json
+import subprocess
+import sys
 from collections import Counter
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
@@ -56,7 +58,7 @@ def seen(temporal_address, tmp_path_factory):
         [effect] = reviewer.list_all_effects(status="reconciling")["items"]
         reviewer.put_memory("user", f"{MARKER}-key", f"{MARKER} value")
         reviewer.resolve_effect(effect["id"], "happened", f"{MARKER} note")
-        assert scene.stack.client().get_run(run_id, wait=60)["output"] == f"{MARKER} answer"
+        assert wait_until(lambda: scene.stack.client().get_run(run_id)["output"]) == f"{MARKER} answer"
         wait_until(lambda: sum(span.name == "CompleteWorkflow:AgentRun" for span in collector.spans()) == 2)
         # The first run's queue time was lost with the worker that measured it.
         greeting = Run(scene.stack, GREETING).ended()["id"]
@@ -150,6 +152,13 @@ def test_metrics_count_what_the_second_worker_did(seen):
     assert last("stanchion.approvals.pending").as_int == 0
     assert last("stanchion.outbox.size").HasField("as_int")
     assert last("http.server.request.duration", {"http.route": SENDING.split()[1]}).count == 1
+
+
+def test_a_signal_without_an_endpoint_is_not_exported():
+    code = "from stanchion import telemetry as t; t.export(); print(t.metrics.get_meter_provider())"
+    with running_collector() as collector:
+        only_traces = {"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{collector.url}/v1/traces"}
+        assert b"Proxy" in subprocess.check_output([sys.executable, "-c", code], env=only_traces)
 
 
 def test_a_json_log_is_one_object_a_line_with_the_run_and_trace(seen):
