@@ -194,6 +194,8 @@ class SignedInRoute(APIRoute):
             ):
                 response = await take_in_and_handle(request)
                 span.set_attribute("http.response.status_code", response.status_code)
+                if response.status_code >= 500:
+                    telemetry.mark_failed(span, str(response.status_code))
                 return response
 
         return traced
