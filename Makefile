@@ -29,6 +29,7 @@ test-tools: install $(NODE_TOOLS)
 	@$(call need,chromium)
 	@$(call need,curl)
 	@$(call need,jq)
+	@$(call need,openssl)
 
 run: install
 	$(BIN)/stanchion review examples/documents/*
