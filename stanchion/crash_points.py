@@ -35,4 +35,4 @@ def crash_point(point: Point, subject: str = "") -> None:
     if _WANTED and _WANTED in (point, f"{point}:{subject}") and next(_passings) == int(_NTH or 1):
         if os.environ.get("STANCHION_FAULT_ACTION") != "pause":
             os._exit(_EXIT_STATUS)
-        os.kill(os.getpid(), signal.SIGSTOP)
+        signal.raise_signal(signal.SIGSTOP)  # Sent to the process, it would let this thread run on for a moment.
