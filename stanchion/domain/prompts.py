@@ -32,6 +32,7 @@ _SUMMARISER = (
 
 LAST_TURN = "This is your last turn, and tools are no longer available. Give your final answer now."
 EMPTY_REPLY = "Your reply was empty. Call a tool, or give your answer."
+NAME_ONLY = "You wrote a tool's name, which does not call it. Call it with its arguments, or give your answer."
 CUT_REPLY = "Your reply was cut off at the output limit. Give a shorter one."
 
 

@@ -26,6 +26,9 @@ def act_on_reply(turn: ModelCall) -> None:
     message = reply.message.model_copy(update={"tool_calls": []})
     if not text.strip():
         return _stumble(turn, None, prompts.EMPTY_REPLY, "empty replies")
+    # Any other tool's name may well be an answer.
+    if text.strip().strip("`") == builtin_tools.CHECKPOINT.name and not is_last:
+        return _stumble(turn, message, prompts.NAME_ONLY, "replies that only named a tool")
     if reply.truncated and not is_last:
         return _stumble(turn, message, prompts.CUT_REPLY, "replies that were cut off at its output limit")
     if reply.truncated:
