@@ -30,6 +30,8 @@ test-tools: install $(NODE_TOOLS)
 	@$(call need,curl)
 	@$(call need,jq)
 	@$(call need,openssl)
+	@# The tests start Stanchion hundreds of times, also where Python is told to write no bytecode.
+	@$(BIN)/python -m compileall -q stanchion
 
 run: install
 	$(BIN)/stanchion review examples/documents/*
@@ -37,11 +39,12 @@ run: install
 dev: install
 	$(BIN)/stanchion dev examples/refunds/app.py
 
+# Three on two cores, since many tests wait for a timer or a takeover.
 test: test-tools
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not matrix"
+	$(BIN)/pytest --numprocesses 3 --dist loadfile -m "not matrix"
 
 test-all: test-tools
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 soak: install
 	$(BIN)/python -m tests.soak

@@ -36,7 +36,7 @@ def begin(start_stack, temporal_address, tmp_path):
     environment = {"TEMPORAL_ADDRESS": temporal_address, "PYTHONPATH": str(Path(__file__).parents[2])}
 
     def start_on_the_volume(*arguments, **settings):
-        return start_stack(*arguments, workspaces=volume, **settings)
+        return start_stack(*arguments, **{**settings, "workspaces": volume})
 
     with closing(Shell(tmp_path, STANCHION_WORKSPACES=str(volume), **environment)) as shell:
         yield lambda script: Takeover(start_on_the_volume, shell, f"sqlite:///{tmp_path}/db", script, make_app)

@@ -76,7 +76,7 @@ def test_doctor_passes_a_fresh_folder(shell):
     doctor = shell.run("doctor")
 
     assert doctor.status == 0
-    assert [line.split()[0] for line in doctor.stdout.splitlines()] == ["ok"] * 5
+    assert [line.split()[0] for line in doctor.stdout.splitlines()] == ["ok"] * 6
 
 
 def test_doctor_reports_every_fault_at_once(shell, dead_address):

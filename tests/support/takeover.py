@@ -97,6 +97,10 @@ def on_each_database(*values, quick=None, name=None):
     ]
 
 
+def quick_on(quick=None):
+    return pytest.mark.parametrize("database_url", on_each_database(quick=quick), indirect=True)
+
+
 @pytest.fixture
 def takeover(database_url, start_stack, temporal_address, tmp_path):
     """Takes a script, a function that makes the app, and its arguments. Runs on each kind of database."""

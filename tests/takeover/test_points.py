@@ -50,7 +50,7 @@ KILLS = [
     *point("after a flow step", "flow", "after_step@2"),
 ]
 PAUSES = [
-    *point("holding a reply", "hooked", "after_send:model", Loss(["model"], repeated=["model"]), "postgresql"),
+    *point("holding a reply", "hooked", "after_send:model", Loss(["model"], repeated=["model"])),
     *point("holding a decision", "hooked", "after_hook:count", Loss(hooks=["count"])),
     *point("holding a checkpoint", "review", f"after_send:{PUBLISH}", Loss([PUBLISH])),
     *point("holding a flow step", "flow", "before_step@2"),

@@ -19,15 +19,11 @@ from stanchion.testing import call, say
 from tests.support.agent_runs import Run, app_with, closed_histories_from, echo, error_in, outcome
 from tests.support.desk import PLAN
 from tests.support.refunds import refusal
-from tests.support.takeover import on_each_database
+from tests.support.takeover import on_each_database, quick_on
 from tests.support.waiting import wait_until
 from tests.takeover.traces import Loss, Trace
 
 pytestmark = pytest.mark.timeout(300)
-
-
-def both_databases(quick=None):
-    return pytest.mark.parametrize("database_url", on_each_database(quick=quick), indirect=True)
 
 
 def echo_app():
@@ -43,7 +39,7 @@ def client_of(port, scene):
     return Client(f"http://{LOOPBACK}:{port}", scene.stack.token())
 
 
-@both_databases(quick="postgresql")
+@quick_on(quick="postgresql")
 def test_a_message_that_temporal_never_heard_of_is_delivered_once(
     scene, database_url, journal, calm_trace, temporal_address
 ):
@@ -69,7 +65,7 @@ def test_a_message_that_temporal_never_heard_of_is_delivered_once(
     wait_until(lambda: count(database_url, OutboxRow) == 0)
 
 
-@both_databases()
+@quick_on()
 def test_a_blob_without_its_file_is_invisible_and_is_collected_later(scene, database_url):
     [port] = free_ports(0)
     api = scene.start_api(port, "after_blob").ready()
@@ -90,7 +86,7 @@ def test_a_blob_without_its_file_is_invisible_and_is_collected_later(scene, data
     assert client.download_file(kept["id"]) == PLAN
 
 
-@both_databases()
+@quick_on()
 def test_a_stream_resumes_and_work_goes_on_when_the_api_is_killed(takeover):
     release, [port] = Event(), free_ports(0)
     scene = takeover([call("echo").held_until(release), "done"], echo_app)
@@ -109,7 +105,7 @@ def test_a_stream_resumes_and_work_goes_on_when_the_api_is_killed(takeover):
     assert run.attempts() == [["succeeded"], ["succeeded"]]
 
 
-@both_databases()
+@quick_on()
 def test_a_required_hook_that_was_lost_denies_the_call(scene, journal):
     worker = scene.start_worker("after_hook:screen")
     run = Run(scene.stack, agent="hooked")
@@ -123,7 +119,7 @@ def test_a_required_hook_that_was_lost_denies_the_call(scene, journal):
     assert [line for line in journal.read_text().splitlines() if "flour" in line] == ["screen flour"]
 
 
-@both_databases()
+@quick_on()
 def test_a_call_that_is_lost_three_times_fails_and_the_model_is_told(scene, journal):
     run = Run(scene.stack, agent="hooked")
     for _ in range(3):
@@ -138,7 +134,7 @@ def test_a_call_that_is_lost_three_times_fails_and_the_model_is_told(scene, jour
     assert error_in(scene.stack.model.requests[-1].tool_results[0])["code"] == "worker_lost"
 
 
-@both_databases()
+@quick_on()
 def test_a_deletion_resumes_between_its_files_and_its_records(takeover, tmp_path):
     scene = takeover([call("write_file", {"path": "note.txt", "content": "x"}), "done"], app_with, tools=["write_file"])
     (volume := tmp_path / "volume").mkdir()
@@ -166,7 +162,7 @@ def test_a_fault_point_does_nothing_unless_faults_are_allowed(takeover):
     worker.drain()
 
 
-@both_databases()
+@quick_on()
 @pytest.mark.parametrize("is_in_time", [True, False], ids=["in_time", "too_slow"])
 def test_sigterm_lets_a_call_finish_within_the_drain_and_else_hands_it_over(takeover, is_in_time):
     release = Event()
@@ -187,7 +183,7 @@ def test_sigterm_lets_a_call_finish_within_the_drain_and_else_hands_it_over(take
     assert (run.ended()["output"], *run.attempts()) == expected
 
 
-@both_databases()
+@quick_on()
 def test_a_process_that_meets_a_newer_schema_refuses_to_start(scene, database_url):
     with closing(Database(database_url)) as database, database.transaction() as db:
         db.execute(text("UPDATE stanchion_version SET version_num = '9999'"))

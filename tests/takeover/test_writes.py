@@ -6,6 +6,7 @@ from tests.support import refunds as support
 from tests.support import takeover as harness
 from tests.support.agent_runs import outcome
 from tests.support.refunds import Case, refund, refund_app
+from tests.support.takeover import quick_on
 from tests.support.waiting import wait_until
 
 ledger, takeover = support.ledger, harness.takeover
@@ -30,6 +31,7 @@ def lose_worker(takeover, ledger):
     return start
 
 
+@quick_on("postgresql")
 def test_killed_after_the_write_there_is_one_payment_and_its_receipt_is_looked_up(lose_worker, ledger):
     case, _ = lose_worker("after_send")
 
@@ -40,6 +42,7 @@ def test_killed_after_the_write_there_is_one_payment_and_its_receipt_is_looked_u
     assert case.history_of("effect") == ["dispatching", "reconciling", "confirmed"]
 
 
+@quick_on("sqlite")
 def test_killed_before_the_write_nothing_is_sent_and_nothing_is_guessed(lose_worker, ledger):
     case, _ = lose_worker("before_send")
 
@@ -51,6 +54,7 @@ def test_killed_before_the_write_nothing_is_sent_and_nothing_is_guessed(lose_wor
     assert (case.told()[0]["error"]["code"], ledger.requests) == ("did_not_happen", [])
 
 
+@quick_on("sqlite")
 def test_paused_after_the_write_it_may_record_its_receipt_and_nothing_else(lose_worker, ledger):
     ledger.lookups = "blind"
     case, worker = lose_worker("after_send", pause=True)
@@ -65,6 +69,7 @@ def test_paused_after_the_write_it_may_record_its_receipt_and_nothing_else(lose_
     assert case.history_of("effect") == ["dispatching", "reconciling", "confirmed"]
 
 
+@quick_on("postgresql")
 def test_paused_before_the_write_it_sends_nothing_once_it_has_been_given_up(lose_worker, ledger):
     case, worker = lose_worker("before_send", pause=True)
     case.rita.resolve_effect(case.effect(status="reconciling")["id"], "did_not_happen", "Not in the books.")
