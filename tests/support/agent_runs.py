@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+from contextlib import suppress
 from functools import reduce
 from operator import add
 
 from temporalio.client import Client
+from temporalio.service import RPCError
 
 from stanchion import Agent, App
 from stanchion.testing import call
@@ -143,7 +145,9 @@ def wait_for_timer(address, workflow_id):
     """Return once the workflow, or one beneath it, has begun to wait."""
 
     def has_timer():
-        events = (event for history in histories_from(address, workflow_id) for event in history.events)
-        return any(event.HasField("timer_started_event_attributes") for event in events)
+        # A run is accepted a moment before its workflow starts.
+        with suppress(RPCError):
+            events = (event for history in histories_from(address, workflow_id) for event in history.events)
+            return any(event.HasField("timer_started_event_attributes") for event in events)
 
     wait_until(has_timer, PATIENCE)
