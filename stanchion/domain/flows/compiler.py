@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
-from pathlib import PurePosixPath
 
 from stanchion.domain import builtin_tools as builtin
 from stanchion.domain.agents import Agent, Limits
@@ -73,8 +72,9 @@ def _node_faults(flow: Flow, offer: Offer, agents: Mapping[str, str]) -> Found:
         for giver, paths in node.files.items():
             if giver not in flow.nodes:
                 yield f"{place}.files.{giver}", unknown_name("node", giver, flow.nodes)
-            for position, parts in enumerate(PurePosixPath(path).parts for path in paths):
-                if not parts or parts[0] in ("/", "tmp") or ".." in parts:
+            for position, path in enumerate(paths):
+                parts = [part for part in path.split("/") if part not in ("", ".")]
+                if not parts or path.startswith("/") or parts[0] == "tmp" or ".." in parts:
                     yield f"{place}.files.{giver}[{position}]", "name a file outside tmp/, such as notes/plan.md"
 
 
