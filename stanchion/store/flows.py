@@ -78,7 +78,7 @@ def start_flow(db: Tx, principal: Principal, name: str, request: NewFlowRun) -> 
         deadline=runs.deadline_after(db, release.flow.limits),
         created_at=db.now,
     )
-    root = _role(db, run, f"{run_id}.0", name, as_text(request.input), release_id)
+    root = _role(db, run, _root_id(run_id), name, as_text(request.input), release_id)
     db.add_all([run, root, FlowStateRow(run_id=run_id, input=request.input, position=starting_position(release.flow))])
     runs.announce_run(db, run)
     outbox.start_workflow(db, steps.FLOW_RUN, run_id, FlowRef(run_id), f"{name}: flow")
@@ -122,7 +122,7 @@ def look(db: Tx, flow: FlowRef) -> Verdict | FinishedStep:
     for visit_id in flow.unfinished:
         if (visit := db.get(RoleRow, visit_id)) and visit.is_open:
             endings.end_role(db, run, visit, error=runs.reason_to_halt(db, run, visit) or _LOST)
-    root, step = db.get_one(RoleRow, f"{run.id}.0"), state.position.step
+    root, step = db.get_one(RoleRow, _root_id(run.id)), state.position.step
     if halt := runs.reason_to_halt(db, run, root):
         for visit in _visits(db, run.id, step, RoleRow.status.in_(OPEN_STATUSES)):
             endings.end_role(db, run, visit, error=halt)
@@ -138,7 +138,7 @@ def commit_step(db: Tx, flow: FlowRef, finished_step: int, advance: Advance) -> 
     run, state = db.get_one(RunRow, flow.run_id), db.get_one(FlowStateRow, flow.run_id)
     if not run.is_open or state.position.step != finished_step:
         return None
-    root, release = db.get_one(RoleRow, f"{run.id}.0"), _release(db, run.release_id)
+    root, release = db.get_one(RoleRow, _root_id(run.id)), _release(db, run.release_id)
     error = runs.reason_to_halt(db, run, root) or advance.error
     if not error and (missing := _deleted_agent(db, release)):
         error = Failure(code="stopped", message=f"It was stopped because its agent {missing} was deleted.")
@@ -177,7 +177,7 @@ def _add_visit(db: Tx, run: RunRow, release: FlowRelease, step: int, position: i
         visit.node,
         task,
         release_id,
-        parent_id=f"{run.id}.0",
+        parent_id=_root_id(run.id),
         step=step,
         item_index=visit.item_index,
         max_parallel=visit.max_parallel,
@@ -202,6 +202,10 @@ def _add_visit(db: Tx, run: RunRow, release: FlowRelease, step: int, position: i
         )
         db.add(call)
     return role
+
+
+def _root_id(run_id: str) -> str:
+    return f"{run_id}.0"
 
 
 def _call_id(visit_id: str) -> str:

@@ -13,9 +13,6 @@ _NOTHING_CHANGED = ("tool_error", "invalid_arguments", HELD_BACK.code)
 
 
 class Write(ToolCall):
-    def can_run_here(self) -> bool:
-        return self.row.effect_id is not None or super().can_run_here()
-
     def send(self) -> Job | Verdict:
         self.row.effect_id = effects.dispatch(self.db, self.run, self.row, self.tool).id
         return super().send()
