@@ -5,10 +5,11 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from stanchion.domain.passages import CELL_SEPARATOR
 from stanchion.domain.text import shorten, storable
 
 MAX_PASSAGE_LENGTH = 800
-CELL_SEPARATOR = " | "
+SENTENCE_MARKS = tuple(".!?:。！？：")
 _PREFERRED_LENGTH = 500
 _MAX_LOCATION_LENGTH = 120
 

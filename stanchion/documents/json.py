@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from stanchion.documents.blocks import CELL_SEPARATOR, Block, Blocks, Source, as_location
+from stanchion.documents.blocks import Block, Blocks, Source, as_location
 from stanchion.documents.decoding import decode
 from stanchion.documents.refusals import damaged
+from stanchion.domain.passages import CELL_SEPARATOR
 
 _Tables = list[tuple[str, list[Any]]]
 

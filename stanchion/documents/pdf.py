@@ -8,14 +8,14 @@ from itertools import chain, groupby, pairwise
 from liteparse import LiteParse, ParseError
 from liteparse.types import AnnotationRect, LayoutBlock, LayoutCell, ParsedPage, TextItem
 
-from stanchion.documents.blocks import CELL_SEPARATOR, BlankPage, Blocks, Source
+from stanchion.documents.blocks import SENTENCE_MARKS, BlankPage, Blocks, Source
 from stanchion.documents.refusals import damaged, locked
 from stanchion.documents.tables import describe_rows, is_figure
+from stanchion.domain.passages import CELL_SEPARATOR
 
 # Liteparse writes a paragraph's emphasis as Markdown, and escapes the same marks where they are text.
 _MARKDOWN = re.compile(r"\\([^\w\s]|_)|[*`]+|~~")
 _LETTERS = re.compile(r"[^\W_]+")
-_SENTENCE_ENDS = tuple(".!?:。！？：")
 _EVERY_PAGE = 2**31 - 1
 _Line = list[TextItem]
 
@@ -62,7 +62,7 @@ class _Page:
         for block in self._blocks:
             text = _plain_text(block)
             rows = self._table_rows(block) if block.kind == "table" else self._rows_run_together(block, text)
-            if not rows and paragraph and text[:1].islower() and not paragraph.endswith(_SENTENCE_ENDS):
+            if not rows and paragraph and text[:1].islower() and not paragraph.endswith(SENTENCE_MARKS):
                 paragraph += f" {text}"
                 continue
             yield paragraph

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import zip_longest
 
-from stanchion.documents.blocks import CELL_SEPARATOR
+from stanchion.domain.passages import CELL_SEPARATOR
 from stanchion.domain.text import shorten
 
 Row = Sequence[str]

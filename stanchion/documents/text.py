@@ -2,11 +2,10 @@
 
 import re
 
-from stanchion.documents.blocks import Blocks, Source
+from stanchion.documents.blocks import SENTENCE_MARKS, Blocks, Source
 from stanchion.documents.decoding import decode
 
 _NEW_ITEM = re.compile(r"[-*•·] |\(?\w{1,2}[.)] |[^\s:]{1,20}(?: [^\s:]{1,20}){0,2}: |\[?\d{4}-\d\d-\d\d[ T]\d\d:")
-_SENTENCE_ENDS = tuple(".!?:。！？：")
 _SHORTEST_WRAPPED_LINE = 50
 
 
@@ -22,7 +21,7 @@ def read(source: Source) -> Blocks:
 
 
 def _continues(previous: str, line: str) -> bool:
-    if previous.endswith(_SENTENCE_ENDS) or _NEW_ITEM.match(line):
+    if previous.endswith(SENTENCE_MARKS) or _NEW_ITEM.match(line):
         return False
     # Counted in bytes, so that wide characters fill a line sooner.
     return line[0].islower() or len(previous.encode(errors="replace")) >= _SHORTEST_WRAPPED_LINE

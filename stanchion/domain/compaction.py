@@ -6,7 +6,7 @@ from stanchion.domain import prompts
 from stanchion.domain.context import NEVER_COMPACTED, Context, EntryKind, Item, Key
 from stanchion.domain.failure import Failure
 from stanchion.domain.messages import Message
-from stanchion.domain.text import clip_to_tokens, estimate_tokens
+from stanchion.domain.text import clip_to_tokens, estimate_tokens, fair_shares
 
 START_SHARE = 0.8
 GOAL_SHARE = 0.6
@@ -85,10 +85,8 @@ def _line(message: Message) -> str:
 
 def _fitted(lines: list[str], room: int) -> list[str]:
     """Only one oversized batch can pass the room. Its longest parts are then clipped, and the short ones stay whole."""
-    fitted = list(lines)
-    for done, at in enumerate(sorted(range(len(lines)), key=lambda at: estimate_tokens(lines[at]))):
-        share = max(room // (len(lines) - done), 0)
-        if estimate_tokens(lines[at]) > share:
-            fitted[at] = clip_to_tokens(lines[at], max(share - estimate_tokens(_CLIPPED), 0)) + _CLIPPED
-        room -= estimate_tokens(fitted[at])
-    return fitted
+    sizes = [estimate_tokens(line) for line in lines]
+    return [
+        line if share == size else clip_to_tokens(line, max(share - estimate_tokens(_CLIPPED), 0)) + _CLIPPED
+        for line, size, share in zip(lines, sizes, fair_shares(sizes, room), strict=True)
+    ]

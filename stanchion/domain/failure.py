@@ -1,4 +1,6 @@
+from stanchion.domain.errors import StanchionError
 from stanchion.domain.record import Record
+from stanchion.domain.text import reportable, storable
 
 
 class Failure(Record):
@@ -6,6 +8,15 @@ class Failure(Record):
 
     code: str
     message: str
+
+
+def failure_of(refusal: StanchionError) -> Failure:
+    return Failure(code=refusal.code, message=storable(refusal.message))
+
+
+def reported(code: str, message: str) -> Failure:
+    """For a message that holds the words of an app or a server."""
+    return Failure(code=code, message=reportable(message))
 
 
 STOPPED = Failure(code="stopped", message="It was stopped before it finished.")

@@ -33,6 +33,10 @@ def validation_faults(errors: Iterable[Mapping[str, Any]], validated: Any = None
     return [Fault(place=_place(error["loc"]), message=_message(error, validated)) for error in errors]
 
 
+def one_line_of(errors: Iterable[Mapping[str, Any]]) -> str:
+    return "; ".join(f"{fault.place}: {fault.message}" for fault in validation_faults(errors))
+
+
 def _place(path: Iterable[int | str]) -> str:
     return shorten("".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip("."), 200)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 # Raise this when the same bytes would give other passages: it is part of a task's input revision.
 PARSER_REVISION = "1"
+# Between the cells of a table row.
+CELL_SEPARATOR = " | "
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,14 +1,21 @@
 """Text from outside, made safe to store and cheap to measure."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 # PostgreSQL rejects NUL, and a lone surrogate cannot be encoded as UTF-8.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_LONGEST_MESSAGE = 4000
 
 
 def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def reportable(message: str) -> str:
+    """A message from an app or a server, which may be of any length."""
+    return storable(message[:_LONGEST_MESSAGE])
 
 
 def storable_json(value: Any) -> Any:
@@ -41,6 +48,15 @@ def clip_to_tokens(text: str, tokens: int) -> str:
     while (estimate := estimate_tokens(text)) > tokens:
         text = text[: len(text) * tokens // estimate]
     return text
+
+
+def fair_shares(sizes: Sequence[int], room: int) -> list[int]:
+    """How much of the room each gets: the small ones all that they need, and the large ones equal parts of the rest."""
+    shares = [0] * len(sizes)
+    for served, position in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        shares[position] = min(sizes[position], room // (len(sizes) - served))
+        room -= shares[position]
+    return shares
 
 
 def counted(number: int, noun: str) -> str:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from stanchion.domain.errors import StanchionError
-from stanchion.domain.failure import Failure
+from stanchion.domain.failure import Failure, failure_of
 from stanchion.store import memory
 from stanchion.store.operations.kind import Kind
 from stanchion.store.tables import MemoryRow, RunRow
@@ -45,7 +45,7 @@ def _edit(
         was_valid = bool(memory.valid_entries(call.db, [memory.scope_id(run.principal, scope)], key))
         entry = edit(call.db, run.principal, scope, key, *content)
     except StanchionError as refusal:
-        return Failure(code=refusal.code, message=refusal.message)
+        return failure_of(refusal)
     # A run's own edit does not count against it, but cannot cover up another's, or an expiry, that came between.
     if was_valid and run.memory_read.get(entry.id) == entry.version - 1:
         others = {name: version for name, version in run.memory_read.items() if name != entry.id}

@@ -7,9 +7,9 @@ from mcp import Client
 
 from stanchion.domain.access import Principal
 from stanchion.domain.declarations import ServerDeclaration, ToolDeclaration
-from stanchion.domain.failure import Failure
+from stanchion.domain.effects import HELD_BACK
+from stanchion.domain.failure import Failure, reported
 from stanchion.domain.schemas import as_text
-from stanchion.domain.text import storable
 from stanchion.store.operations.work import RunTool, ToolAnswer
 from stanchion.tools.functions import as_json
 from stanchion.tools.mcp.connections import Pool, ServerFault
@@ -22,7 +22,6 @@ from stanchion.tools.user_code import UserCode
 
 # It includes starting the server, which `npx` or `uvx` may first have to download.
 LISTING_SECONDS = 60
-_LONGEST_MESSAGE = 4000
 
 
 class McpClients:
@@ -38,7 +37,7 @@ class McpClients:
             cause = f"it gave no answer in {LISTING_SECONDS:g} seconds. Check that it speaks MCP and needs no input."
         except ServerFault as fault:
             cause = str(fault)
-        return _failure("mcp_unavailable", f"The tools of the MCP server {server.name} could not be listed: {cause}")
+        return reported("mcp_unavailable", f"The tools of the MCP server {server.name} could not be listed: {cause}")
 
     async def call(self, job: RunTool) -> ToolAnswer:
         tool = job.tool
@@ -52,9 +51,9 @@ class McpClients:
         except ServerFault as fault:
             code, cause = "mcp_failed", str(fault)
         if not exchange.sent:
-            return ToolAnswer.of(_failure("not_sent", f"Nothing was sent to the MCP server {server.name}: {cause}"))
+            return ToolAnswer.of(reported(HELD_BACK.code, f"Nothing was sent to the MCP server {server.name}: {cause}"))
         doubt = "" if tool.effect == "read" else " The call may have taken effect."
-        return ToolAnswer.of(_failure(code, f"The MCP server {server.name} failed: {cause}{doubt}"))
+        return ToolAnswer.of(reported(code, f"The MCP server {server.name} failed: {cause}{doubt}"))
 
     async def aclose(self) -> None:
         await self._pool.aclose()
@@ -65,9 +64,5 @@ async def _call(job: RunTool, client: Client, secrets: Secrets) -> ToolAnswer:
     result = await client.call_tool(job.tool.remote_name, job.arguments)
     value = secrets.hide_in_json(as_json(result_value(result)))
     if result.is_error:
-        return ToolAnswer.of(_failure("mcp_tool_error", as_text(value) or "The tool failed, and gave no reason."))
+        return ToolAnswer.of(reported("mcp_tool_error", as_text(value) or "The tool failed, and gave no reason."))
     return ToolAnswer(value)
-
-
-def _failure(code: str, message: str) -> Failure:
-    return Failure(code=code, message=storable(message[:_LONGEST_MESSAGE]))

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from stanchion.domain.access import Principal
 from stanchion.domain.declarations import ServerDeclaration, ToolPolicy
-from stanchion.domain.faults import validation_faults
+from stanchion.domain.faults import one_line_of
 
 # Without a double or final underscore, `SERVER__TOOL` has one reading, so two servers' tools never collide.
 _NAME = re.compile(r"[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*")
@@ -87,8 +87,7 @@ class McpServer:
         try:
             return ToolPolicy(has_lookup=lookup is not None, **merged)
         except ValidationError as error:
-            faults = "; ".join(f"{fault.place}: {fault.message}" for fault in validation_faults(error.errors()))
-            raise ValueError(f"{owner} has a wrong {faults}.") from None
+            raise ValueError(f"{owner} has a wrong {one_line_of(error.errors())}.") from None
 
     def lookup(self, remote_name: str) -> Callable[..., Any] | None:
         lookup: Callable[..., Any] | None = self.tools.get(remote_name, {}).get("lookup")

@@ -6,7 +6,6 @@ ROOT/SCOPE/.runs/RUN/NAME     what goes when the run ends
 """
 
 import asyncio
-import fcntl
 import subprocess
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -16,6 +15,7 @@ from urllib.parse import quote
 
 from stanchion.domain.errors import Conflict, Unavailable
 from stanchion.domain.workspaces import WorkspaceRef
+from stanchion.locks import try_lock
 from stanchion.settings import Settings
 
 _POLL_SECONDS = 0.02
@@ -42,7 +42,7 @@ class Workspaces:
         with (self._made(workspace.scope_id, ".locks") / _entry(workspace.name)).open("ab") as lock:
             try:
                 async with asyncio.timeout(patience):
-                    while not _try_lock(lock):  # noqa: ASYNC110
+                    while not try_lock(lock):  # noqa: ASYNC110
                         await asyncio.sleep(_POLL_SECONDS)
             except TimeoutError:
                 raise Conflict(
@@ -84,14 +84,6 @@ class Workspaces:
 def _entry(name: str) -> str:
     """One name in a folder, whatever `name` holds."""
     return quote(name, safe="").replace(".", "%2E") or "%"
-
-
-def _try_lock(lock: IO[bytes]) -> bool:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _remove(path: Path) -> None:

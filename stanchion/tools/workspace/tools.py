@@ -9,7 +9,7 @@ from typing import IO, Any, TypeVar
 
 from stanchion.domain import builtin_tools as declared
 from stanchion.domain.errors import Conflict, StanchionError
-from stanchion.domain.failure import Failure
+from stanchion.domain.failure import Failure, failure_of
 from stanchion.domain.text import counted, storable
 from stanchion.store.database import Database
 from stanchion.store.operations.watch import epochs_and_stops
@@ -51,7 +51,7 @@ class WorkspaceTools:
                         return await _to_the_end(lambda: _WRITES[name](files, **job.arguments))
                     return await self._run_script(job, files, lock)
         except StanchionError as refusal:
-            return ToolAnswer(failure=Failure(code=refusal.code, message=storable(refusal.message)))
+            return ToolAnswer(failure=failure_of(refusal))
 
     @asynccontextmanager
     async def _as_only_writer(self, job: RunTool) -> AsyncIterator[IO[bytes]]:

@@ -1,0 +1,13 @@
+"""File locks between processes. The system releases them when their holder dies, so none goes stale."""
+
+import fcntl
+from typing import IO, Any
+
+
+def try_lock(file: IO[Any], *, shared: bool = False) -> bool:
+    """Return True if the lock is now held. Closing the file releases it."""
+    try:
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
