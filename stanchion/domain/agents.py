@@ -22,12 +22,6 @@ class RoleLimits(Record):
     tokens: PositiveInt | None = None
     cost_usd: PositiveFloat | None = None
 
-    def within(self, other: "RoleLimits") -> "RoleLimits":
-        pairs = {name: (getattr(self, name), getattr(other, name)) for name in RoleLimits.model_fields}
-        return RoleLimits(
-            **{name: min((n for n in pair if n is not None), default=None) for name, pair in pairs.items()}
-        )
-
 
 class Limits(RoleLimits):
     """What a run may spend, over all its roles."""
@@ -79,3 +73,8 @@ class Agent(RoleDefinition):
     history_runs: NonNegativeInt = 2
     compaction_instructions: str = ""
     material_agent: Name = REVIEWER
+
+
+def tighter_limits(one: RoleLimits, other: RoleLimits) -> RoleLimits:
+    pairs = {name: (getattr(one, name), getattr(other, name)) for name in RoleLimits.model_fields}
+    return RoleLimits(**{name: min((n for n in pair if n is not None), default=None) for name, pair in pairs.items()})

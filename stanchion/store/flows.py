@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from stanchion.domain import steps
 from stanchion.domain.access import Principal
-from stanchion.domain.agents import RoleLimits
+from stanchion.domain.agents import RoleLimits, tighter_limits
 from stanchion.domain.context import FIRST_FREE_SLOT, QUESTION_SLOT, EntryKind
 from stanchion.domain.errors import Conflict
 from stanchion.domain.failure import INTERNAL_ERROR, Failure
@@ -181,7 +181,7 @@ def _add_visit(db: Tx, run: RunRow, release: FlowRelease, step: int, position: i
         step=step,
         item_index=visit.item_index,
         max_parallel=visit.max_parallel,
-        limits=own.within(node.limits),
+        limits=tighter_limits(own, node.limits),
         workspace=visit_id if node.agent else MAIN,
     )
     db.add(role)

@@ -9,6 +9,7 @@ from stanchion.domain.declarations import ToolDeclaration, ToolPolicy
 from stanchion.domain.faults import Fault, Faulty, unknown_name
 from stanchion.domain.flows.definition import Flow, FlowRelease, Node
 from stanchion.domain.flows.expressions import BadExpression, expressions_in, references
+from stanchion.domain.flows.graph import is_join, reachable, sources_of
 from stanchion.domain.flows.stepper import EMPTY
 from stanchion.domain.releases import Offer, outlasting_approval
 
@@ -108,13 +109,13 @@ def _graph_faults(flow: Flow) -> Found:
     if flow.start not in flow.nodes:
         yield "start", unknown_name("node", flow.start, flow.nodes)
     else:
-        for name in sorted(flow.nodes.keys() - flow.reachable({flow.start})):
+        for name in sorted(flow.nodes.keys() - reachable(flow, {flow.start})):
             yield f"nodes.{name}", f"no path leads to it from {flow.start!r}. Add an edge, or remove it"
     for position, edge in enumerate(flow.edges):
-        for end, name in [*(("from", source) for source in edge.sources), ("to", edge.to)]:
+        for end, name in [*(("from", source) for source in sources_of(edge)), ("to", edge.to)]:
             if name not in flow.nodes:
                 yield f"edges[{position}].{end}", unknown_name("node", name, flow.nodes)
-        if edge.is_join and (fault := _ambiguity(flow, position)):
+        if is_join(edge) and (fault := _ambiguity(flow, position)):
             yield f"edges[{position}].from", f"the join is ambiguous: {fault}"
     for loop in _endless_loops(flow):
         yield f"nodes.{loop[0]}", f"the loop {' → '.join(loop)} has no way out. Give one of its edges a `when`"
@@ -124,7 +125,7 @@ def _endless_loops(flow: Flow) -> Iterator[list[str]]:
     always_after: dict[str, list[str]] = {}
     for edge in flow.edges:
         if edge.when is None and edge.for_each is None:
-            always_after.setdefault(edge.to, []).extend(edge.sources)
+            always_after.setdefault(edge.to, []).extend(sources_of(edge))
     while True:
         try:
             return TopologicalSorter(always_after).prepare()
@@ -136,10 +137,11 @@ def _endless_loops(flow: Flow) -> Iterator[list[str]]:
 
 def _ambiguity(flow: Flow, position: int) -> str | None:
     join = flow.edges[position]
-    if not join.sources or len(set(join.sources)) < len(join.sources) or join.to in join.sources:
+    sources = sources_of(join)
+    if not sources or len(set(sources)) < len(sources) or join.to in sources:
         return "list each node that it waits for once, and not its own target"
     for other_position, other in enumerate(flow.edges):
-        if other_position != position and other.to == join.to and (other.is_join or other.source in join.sources):
+        if other_position != position and other.to == join.to and (is_join(other) or other.source in sources):
             return f"edges[{other_position}] also leads to {join.to!r}, so it is unclear what to wait for. Keep one"
     return None
 

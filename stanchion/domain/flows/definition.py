@@ -38,14 +38,6 @@ class Edge(Record):
     for_each: str | None = None
     max_parallel: PositiveInt = 10
 
-    @property
-    def is_join(self) -> bool:
-        return isinstance(self.source, list)
-
-    @property
-    def sources(self) -> list[str]:
-        return self.source if isinstance(self.source, list) else [self.source]
-
 
 class FlowLimits(RoleLimits):
     steps: PositiveInt = 100
@@ -63,34 +55,6 @@ class Flow(Record):
     hooks: list[str] = []
     timeouts: Timeouts = Timeouts()
     limits: FlowLimits = FlowLimits()
-
-    def reachable(self, starts: set[str], *, avoiding: str | None = None) -> set[str]:
-        """The starts, and every node that some path leads to from them."""
-        onward = self._onward()
-        found, frontier = set(starts), starts - {avoiding}
-        while frontier:
-            frontier = {node for each in frontier for node in onward.get(each, ())} - found - {avoiding}
-            found |= frontier
-        return found
-
-    def upstream_first(self) -> dict[str, int]:
-        """A number for each node that rises along every edge, except those that go back round a loop."""
-        onward, finished = self._onward(), list[str]()
-        seen, path = {self.start}, [self.start]
-        while path:
-            if (node := min(onward.get(path[-1], set()) - seen, default=None)) is None:
-                finished.append(path.pop())
-            else:
-                seen.add(node)
-                path.append(node)
-        return {node: number for number, node in enumerate(reversed(finished))}
-
-    def _onward(self) -> dict[str, set[str]]:
-        onward: dict[str, set[str]] = {}
-        for edge in self.edges:
-            for source in edge.sources:
-                onward.setdefault(source, set()).add(edge.to)
-        return onward
 
 
 class FlowRelease(Release):

@@ -9,6 +9,7 @@ from typing import Any
 from stanchion.domain.failure import Failure
 from stanchion.domain.flows.definition import Edge, Flow, Reducer
 from stanchion.domain.flows.expressions import BadExpression, Scope, references
+from stanchion.domain.flows.graph import is_join, reachable, sources_of, upstream_first
 from stanchion.domain.record import Record
 
 EMPTY: dict[Reducer | None, Any] = {"append": [], "merge": {}, "sum": 0}
@@ -124,10 +125,10 @@ def _blaming(place: str) -> Iterator[None]:
 
 def _plan(flow: Flow, flow_input: Any, position: Position, ran: set[str]) -> Advance:
     scope = Scope(flow_input, position.state)
-    reached = [(at, edge) for at, edge in enumerate(flow.edges) if ran.intersection(edge.sources)]
-    waiting = {*position.waiting_joins, *(at for at, edge in reached if edge.is_join)}
+    reached = [(at, edge) for at, edge in enumerate(flow.edges) if ran.intersection(sources_of(edge))]
+    waiting = {*position.waiting_joins, *(at for at, edge in reached if is_join(edge))}
     visits = [] if position.step else [_visit(flow, flow.start, scope)]
-    visits += [visit for _, edge in reached if not edge.is_join for visit in _follow(flow, edge, scope)]
+    visits += [visit for _, edge in reached if not is_join(edge) for visit in _follow(flow, edge, scope)]
     while (ready := _next_join(flow, waiting, {visit.node for visit in visits})) is not None:
         waiting.remove(ready)
         visits += _follow(flow, flow.edges[ready], scope)
@@ -152,13 +153,13 @@ def _next_join(flow: Flow, waiting: set[int], active: set[str]) -> int | None:
     The one furthest upstream goes first, since what it starts may be on the way to another.
     """
     joins = {at: flow.edges[at] for at in sorted(waiting)}
-    ready = [at for at, join in joins.items() if flow.reachable(active, avoiding=join.to).isdisjoint(join.sources)]
-    depth = flow.upstream_first() if ready else {}
-    return min(ready, key=lambda at: max(depth[source] for source in joins[at].sources), default=None)
+    ready = [at for at, join in joins.items() if reachable(flow, active, avoiding=join.to).isdisjoint(sources_of(join))]
+    depth = upstream_first(flow) if ready else {}
+    return min(ready, key=lambda at: max(depth[source] for source in sources_of(joins[at])), default=None)
 
 
 def _follow(flow: Flow, edge: Edge, scope: Scope) -> list[Visit]:
-    place = f"the edge from {' and '.join(edge.sources)} to the node {edge.to}"
+    place = f"the edge from {' and '.join(sources_of(edge))} to the node {edge.to}"
     with _blaming(place):
         filters_items = edge.when is not None and "item" in references(edge.when).variables
         if not filters_items and not _holds(edge.when, scope):
