@@ -9,7 +9,7 @@ from sqlalchemy import select
 from stanchion.domain import steps
 from stanchion.domain.access import Principal
 from stanchion.domain.agents import RoleLimits, tighter_limits
-from stanchion.domain.context import FIRST_FREE_SLOT, QUESTION_SLOT, EntryKind
+from stanchion.domain.context import QUESTION_SLOT, EntryKind
 from stanchion.domain.errors import Conflict
 from stanchion.domain.failure import INTERNAL_ERROR, Failure
 from stanchion.domain.flows.definition import FlowRelease
@@ -78,8 +78,8 @@ def start_flow(db: Tx, principal: Principal, name: str, request: NewFlowRun) -> 
         deadline=runs.deadline_after(db, release.flow.limits),
         created_at=db.now,
     )
-    root = _role(db, run, _root_id(run_id), name, as_text(request.input), release_id)
-    db.add_all([run, root, FlowStateRow(run_id=run_id, input=request.input, position=starting_position(release.flow))])
+    db.add_all([run, FlowStateRow(run_id=run_id, input=request.input, position=starting_position(release.flow))])
+    runs.add_role(db, run, _root_id(run_id), name, as_text(request.input))
     runs.announce_run(db, run)
     outbox.start_workflow(db, steps.FLOW_RUN, run_id, FlowRef(run_id), f"{name}: flow")
     return Started(run_id=run_id)
@@ -91,21 +91,6 @@ def _deleted_agent(db: Tx, release: FlowRelease) -> str | None:
     live = definitions.published_names(db, AGENT)
     kept = set(db.scalars(select(ReleaseRow.id).where(ReleaseRow.id.in_(release.agents.values()))))
     return next((name for name, pinned in release.agents.items() if name not in live or pinned not in kept), None)
-
-
-def _role(db: Tx, run: RunRow, role_id: str, name: str, task: str, release_id: str, **visit: Any) -> RoleRow:
-    return RoleRow(
-        id=role_id,
-        run_id=run.id,
-        workflow_id=role_id,
-        release_id=release_id,
-        name=name,
-        task=task,
-        thread_id=role_id,
-        next_slot=FIRST_FREE_SLOT,
-        created_at=db.now,
-        **visit,
-    )
 
 
 def _visits(db: Tx, run_id: str, step: int, *only: Any, limit: int | None = None) -> Sequence[RoleRow]:
@@ -170,13 +155,13 @@ def _add_visit(db: Tx, run: RunRow, release: FlowRelease, step: int, position: i
     visit_id, task = f"{run.id}.{step:06}.{position:05}", as_text(visit.input)
     release_id = release.agents[node.agent] if node.agent else run.release_id
     own = definitions.load_release(db, release_id).agent.limits if node.agent else RoleLimits()
-    role = _role(
+    role = runs.add_role(
         db,
         run,
         visit_id,
         visit.node,
         task,
-        release_id,
+        release_id=release_id,
         parent_id=_root_id(run.id),
         step=step,
         item_index=visit.item_index,
@@ -184,7 +169,6 @@ def _add_visit(db: Tx, run: RunRow, release: FlowRelease, step: int, position: i
         limits=tighter_limits(own, node.limits),
         workspace=visit_id if node.agent else MAIN,
     )
-    db.add(role)
     if node.tool is None:
         contexts.tell(db, run, role, EntryKind.QUESTION, task, QUESTION_SLOT)
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
 from sqlalchemy import select
 
@@ -44,20 +44,10 @@ def start_run(
         limits=definitions.load_release(db, release_id).agent.limits,
         created_at=db.now,
     )
-    root_id = new_id("role")
-    root = RoleRow(
-        id=root_id,
-        run_id=run.id,
-        workflow_id=run.workflow_id,
-        release_id=release_id,
-        name=agent,
-        task=question,
-        thread_id=root_id if is_task else conversation.id,
-        next_slot=FIRST_FREE_SLOT,
-        created_at=db.now,
-    )
-    db.add_all([run, root])
+    db.add(run)
+    root = add_role(db, run, new_id("role"), agent, question, workflow_id=run.workflow_id)
     if not is_task:
+        root.thread_id = conversation.id
         run.deadline = deadline_after(db, run.limits)
         # Written now, so that it is history even if no worker ever opens the run.
         contexts.tell(db, run, root, EntryKind.QUESTION, question, QUESTION_SLOT)
@@ -66,25 +56,30 @@ def start_run(
     return run
 
 
-def start_executor(db: Tx, run: RunRow, planner: RoleRow, executor: Executor, task: str) -> RoleRow:
-    role_id = new_id("role")
+def add_role(db: Tx, run: RunRow, role_id: str, name: str, task: str, **columns: Any) -> RoleRow:
+    """Unless `columns` says otherwise, it has its run's release, and a workflow and a thread of its own."""
+    columns = {"release_id": run.release_id, "workflow_id": role_id, "thread_id": role_id} | columns
     role = RoleRow(
-        id=role_id,
-        run_id=run.id,
+        id=role_id, run_id=run.id, name=name, task=task, next_slot=FIRST_FREE_SLOT, created_at=db.now, **columns
+    )
+    db.add(role)
+    return role
+
+
+def start_executor(db: Tx, run: RunRow, planner: RoleRow, executor: Executor, task: str) -> RoleRow:
+    role = add_role(
+        db,
+        run,
+        new_id("role"),
+        executor.name,
+        task,
         parent_id=planner.id,
-        workflow_id=role_id,
         release_id=planner.release_id,
-        name=executor.name,
         executor=executor.name,
-        task=task,
-        thread_id=role_id,
-        next_slot=FIRST_FREE_SLOT,
         workspace=planner.workspace,
         limits=executor.limits,
         deadline=earliest(planner.deadline, deadline_after(db, executor.limits)),
-        created_at=db.now,
     )
-    db.add(role)
     contexts.tell(db, run, role, EntryKind.QUESTION, task, QUESTION_SLOT)
     announce_role(db, run, role, "role.started")
     return role
