@@ -16,6 +16,13 @@ from stanchion.domain.skills import SkillPin
 
 _QUICK_SECONDS = 10
 
+_LOOKUP_WARNINGS: dict[tuple[str | None, bool], str] = {
+    ("write", False): "writes, but has no lookup. If a worker dies or it times out while sending, its run waits until "
+    "a person finds out what happened and resolves the effect.",
+    ("idempotent", True): "is idempotent, so its lookup is never called: after a crash the tool runs again with the "
+    'same key. Remove the lookup, or declare effect="write".',
+}
+
 
 class Release(Record):
     agent: Agent
@@ -56,10 +63,9 @@ class Release(Record):
     def warnings(self) -> list[str]:
         remote = {name: policy for server in self.servers.values() for name, policy in server.policies.items()}
         return [
-            f"The tool {name} writes, but has no lookup. If a worker dies or it times out while sending, its run "
-            "waits until a person finds out what happened and resolves the effect."
+            f"The tool {name} {warning}"
             for name, tool in {**remote, **self.tools}.items()
-            if tool.effect == "write" and not tool.has_lookup
+            if (warning := _LOOKUP_WARNINGS.get((tool.effect, tool.has_lookup)))
         ]
 
     @cached_property

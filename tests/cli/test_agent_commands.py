@@ -110,6 +110,9 @@ def test_publish_releases_only_what_changed(stanchion, tmp_path):
     ]
     app.write_text(app.read_text().replace('"idempotent"', '"write"'))
     assert "warning: The tool refund writes, but has no lookup" in stanchion("publish", app)[2]
+    app.write_text(app.read_text().replace('"write"', '"idempotent", lookup=print'))
+    status, _, error = stanchion("publish", app)
+    assert (status, "warning: The tool refund is idempotent, so its lookup is never called" in error) == (0, True)
     status, _, error = stanchion("publish", app, STANCHION_URL="http://127.0.0.1:1")
     assert (status, "STANCHION_DATABASE_URL" in error) == (2, True)
 
