@@ -12,7 +12,7 @@ from stanchion.domain.declarations import EffectKind, HookPoint
 from stanchion.domain.flows.definition import Flow
 from stanchion.tools.context import ToolContext
 from stanchion.tools.mcp.server import McpServer
-from stanchion.tools.observers import Observer, webhook
+from stanchion.tools.observers import Observer, check_event_types, webhook
 from stanchion.tools.registry import Registry
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -80,6 +80,7 @@ class App:
 
     def on(self, *event_types: str) -> Callable[[Function], Function]:
         """Have a worker call a function with each such `Event`, at least once, after its commit. `*` is a wildcard."""
+        check_event_types(event_types)
 
         def register(function: Function) -> Function:
             self._registry.add_observer(Observer(function.__name__, event_types, lambda event, _: function(event)))
@@ -89,7 +90,9 @@ class App:
 
     def webhook(self, url: str, *, secret: str, events: Sequence[str]) -> None:
         """Post each such event to this address, at least once, signed by the Standard Webhooks scheme."""
-        self._registry.add_observer(webhook(url, secret, [events] if isinstance(events, str) else events))
+        event_types = [events] if isinstance(events, str) else events
+        check_event_types(event_types)
+        self._registry.add_observer(webhook(url, secret, event_types))
 
     def authenticate(self, function: Function) -> Function:
         """Sign in requests that carry no Stanchion token: a function from their headers to a `Principal` or None."""

@@ -3,14 +3,23 @@
 import hashlib
 import logging
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from threading import Semaphore
 from typing import Any
 
+from stanchion.domain.faults import unknown_name
 from stanchion.domain.views import Event
 
+EVENT_TYPES = (
+    *("message.created", "message.updated", "card.updated", "card.removed", "run.updated", "run.finished"),
+    *("role.started", "role.updated", "role.finished", "operation.started", "operation.finished", "step.started"),
+    *("approval.updated", "effect.updated", "question.updated", "stop.requested", "notice"),
+    *("context.changed", "workspace.changed", "source.changed"),
+)
 # Deliveries share a worker's slots with runs, so a receiver that hangs must not get them all.
 _MOST_AT_ONCE = 20
 # 32 characters of base64 are 24 bytes.
@@ -27,9 +36,15 @@ class Observer:
     tell: Callable[[Event, str], Any]
     slots: Semaphore = field(default_factory=lambda: Semaphore(_MOST_AT_ONCE))
 
-    def __post_init__(self) -> None:
-        if not self.patterns or not all(isinstance(pattern, str) for pattern in self.patterns):
-            raise TypeError('Name the event types to hear of, such as "approval.updated" or "run.*".')
+
+def check_event_types(patterns: Sequence[str]) -> None:
+    """A misspelt type only warns, at the app's own line: refusing it would stop an app that runs today."""
+    if not patterns or not all(isinstance(pattern, str) for pattern in patterns):
+        raise TypeError('Name the event types to hear of, such as "approval.updated" or "run.*".')
+    for pattern in patterns:
+        if not any(fnmatchcase(event_type, pattern) for event_type in EVENT_TYPES):
+            advice = unknown_name("event type", pattern, EVENT_TYPES)
+            warnings.warn(f"Nothing will be delivered for this, since {advice}", stacklevel=3)
 
 
 def webhook(url: str, secret: str, patterns: Sequence[str]) -> Observer:

@@ -1,5 +1,6 @@
 """Observers and webhooks: at least once, after the commit, and apart from the run."""
 
+import re
 import threading
 import time
 from itertools import pairwise
@@ -9,7 +10,9 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from stanchion import App, worker
 from stanchion.testing import call
+from stanchion.tools.observers import EVENT_TYPES
 from tests.support.agent_runs import Run, app_with, closed_histories_from, echo, outcome, wait_for_timer
+from tests.support.guides import DOCS
 from tests.support.waiting import wait_until
 from tests.support.webhooks import SECRET, receiver
 
@@ -145,3 +148,25 @@ def test_a_bad_webhook_is_refused_when_it_is_declared(changes, cause):
 def test_an_observer_must_name_its_events():
     with pytest.raises(TypeError, match="Name the event types"):
         App().on()(print)
+
+
+def test_a_misspelt_event_type_warns_at_its_line_and_the_others_still_count():
+    app = App()
+    with pytest.warns(UserWarning, match="Nothing will be delivered") as caught:
+        app.on("run.finshed", "run.*", "notice")(print)
+        app.webhook("https://shop.example/hook", secret=SECRET, events=["approvals.*", "*"])
+
+    observer, webhook = caught
+    assert "Did you mean 'run.finished'?" in str(observer.message)
+    assert "'approvals.*'" in str(webhook.message)
+    assert {observer.filename, webhook.filename} == {__file__}
+    assert app._registry.subscriptions["print"] == ["run.finshed", "run.*", "notice"]
+
+
+def test_the_known_event_types_are_those_that_the_store_emits_and_the_manual_lists():
+    store = "".join(path.read_text() for path in (DOCS.parent / "stanchion").glob("store/**/*.py"))
+    emitted = re.findall(r'"(\w+\.\w+ed)"', store)
+    table = (DOCS / "api.md").read_text().partition("| type | its record is |")[2]
+    listed = re.findall(r"`([\w.]+)`", "".join(re.findall(r"^\|[^|]*", table, re.MULTILINE)))
+
+    assert {*emitted, "notice"} == set(EVENT_TYPES) == set(listed) - {"erased"}
