@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 
+from stanchion import timetables
 from stanchion.activities.guard import log_without_message
 from stanchion.crash_points import crash_point
 from stanchion.domain.errors import NotFound, StanchionError
@@ -23,6 +24,8 @@ async def remove_temporary_files(runtime: Runtime, scope_id: str, run_id: str) -
 async def delete(runtime: Runtime, reference: DeletionRef) -> Verdict:
     if not await runtime.database.read(deletion.exists, reference):
         return Verdict("done")
+    if reference.kind != deletion.CONVERSATION:
+        await timetables.remove_those_of(runtime, reference.kind, reference.name)
     obstacles = set[str]()
     for scope_id, agent in await runtime.database.read(deletion.scopes_to_clear, reference):
         with suppress(NotFound):

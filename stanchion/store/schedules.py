@@ -26,13 +26,17 @@ def _view(row: ScheduleRow) -> ScheduleView:
     return ScheduleView.model_validate({**row.schedule.model_dump(), **record})
 
 
+def _target(schedule: Schedule) -> tuple[str, str]:
+    return (definitions.AGENT, schedule.agent) if schedule.agent else (definitions.FLOW, schedule.flow or "")
+
+
 def check(db: Tx, principal: Principal, schedule: Schedule) -> None:
     access.project_for(principal, schedule.project)
-    kind = definitions.AGENT if schedule.agent else definitions.FLOW
-    definitions.published(db, kind, schedule.agent or schedule.flow or "")
+    definitions.published(db, *_target(schedule))
 
 
 def save(db: Tx, principal: Principal, name: str, schedule: Schedule) -> ScheduleView:
+    check(db, principal, schedule)  # A deletion may have begun while Temporal was asked.
     db.insert_if_absent(ScheduleRow, name=name, schedule=schedule, principal=principal)
     row = db.get_one(ScheduleRow, name, with_for_update=True)
     row.schedule, row.principal, row.last_error = schedule, principal, None
@@ -47,6 +51,10 @@ def get_schedule(db: Tx, name: str) -> ScheduleView:
 
 def list_schedules(db: Tx, paging: Paging) -> Page[ScheduleView]:
     return page_by(db, select(ScheduleRow), ScheduleRow.name, paging, _view)
+
+
+def names_that_start(db: Tx, kind: str, name: str) -> list[str]:
+    return [row.name for row in db.scalars(select(ScheduleRow)) if _target(row.schedule) == (kind, name)]
 
 
 def remove(db: Tx, name: str) -> None:

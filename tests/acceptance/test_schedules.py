@@ -149,3 +149,23 @@ def test_revoking_a_token_pauses_its_schedules(start):
         revoke_token(db, "leaver")
 
     assert {each["name"]: each["paused"] for each in admin.list_schedules()["items"]} == {"own": False, "theirs": True}
+
+
+def test_deleting_an_agent_or_flow_takes_its_schedules_and_no_others(start, temporal_address):
+    app = app_with(echo)
+    app.add(Flow(name="helper", start="say", nodes={"say": {"tool": "echo", "input": {"text": "'hi'"}}}))
+    stack, admin = start(app)
+    admin.put_schedule("of-the-agent", every_seconds=3600, **ASK)
+    admin.put_schedule("of-the-flow", every_seconds=3600, flow="helper")
+
+    admin.delete_agent("helper")
+    wait_until(lambda: [agent["name"] for agent in admin.list_agents()["items"]] == ["reviewer"])
+
+    assert [each["name"] for each in admin.list_schedules()["items"]] == ["of-the-flow"]
+    with pytest.raises(RPCError):
+        in_temporal(temporal_address, stack, "of-the-agent")
+    assert in_temporal(temporal_address, stack, "of-the-flow").info.next_action_times
+
+    admin.delete_flow("helper")
+    wait_until(lambda: admin.list_flows()["items"] == [])
+    assert admin.list_schedules()["items"] == []
