@@ -8,7 +8,7 @@ from fastapi import Depends, Request
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field
 
-from stanchion.api.caller import Caller, Command, signed_in_router
+from stanchion.api.caller import Command, signed_in_router
 from stanchion.api.following import follow
 from stanchion.domain.errors import Invalid
 from stanchion.domain.requests import NewMessage
@@ -61,14 +61,13 @@ async def run_ag_ui(
     conversation_id: str,
     started: Annotated[tuple[AgUiInput, Posted], Depends(_posted)],
     request: Request,
-    caller: Caller,
 ) -> AsyncIterable[ServerSentEvent]:
     """Post the last user message, and stream its run as AG-UI events. Approvals and questions are CUSTOM events."""
     body, posted = started
     translation = _Translation({"threadId": body.thread_id, "runId": body.run_id})
     yield ServerSentEvent(data={"type": "RUN_STARTED", **translation.ids})
     feed = feeds.Feed(conversation_id, posted.run_id)
-    async for item in follow(request, caller, feed, feeds.run_feed, posted.run_id, 0, deltas=True):
+    async for item in follow(request, feed, feeds.run_feed, posted.run_id, 0, deltas=True):
         for frame in translation.of_event(item) if isinstance(item, Event) else translation.of_delta(item):
             yield ServerSentEvent(data=frame)
         if translation.has_ended:

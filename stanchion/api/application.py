@@ -26,8 +26,8 @@ from stanchion.api import (
     workspaces,
 )
 from stanchion.api.console import serve_console
-from stanchion.api.intake import runtime_of
 from stanchion.api.problems import Problem, answer_errors_as_problems, described
+from stanchion.api.state import runtime_of, share
 from stanchion.domain.errors import Unavailable
 from stanchion.runtime import Runtime
 from stanchion.store import streams
@@ -116,7 +116,7 @@ def describe_api() -> dict[str, Any]:
 
 def create_api(runtime: Runtime) -> FastAPI:
     api = _with_routes()
-    api.state.runtime = runtime
+    share(api, runtime)
     answer_errors_as_problems(api)
     if origins := runtime.settings.allowed_origins:
         # Cookies go only to origins that the operator named.

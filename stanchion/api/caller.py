@@ -7,7 +7,8 @@ from typing import Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar
 from fastapi import APIRouter, Depends, Header, Query, Request
 from pydantic import BaseModel
 
-from stanchion.api.intake import SignedInRoute, runtime_of
+from stanchion.api.intake import SignedInRoute
+from stanchion.api.state import runtime_of
 from stanchion.domain.access import Principal
 from stanchion.domain.schemas import digest
 from stanchion.runtime import Runtime

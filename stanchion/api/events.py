@@ -52,7 +52,6 @@ def _add_routes(noun: str, parameter: str, open_feed: OpenFeed) -> None:
         name: Annotated[str, owner],
         feed: Annotated[Feed, Depends(opened)],
         request: Request,
-        caller: Caller,
         after: ResumeAfter,
         deltas: bool = False,
     ) -> AsyncIterable[ServerSentEvent]:
@@ -61,7 +60,7 @@ def _add_routes(noun: str, parameter: str, open_feed: OpenFeed) -> None:
         A run's stream ends with the run, and is a 204 once all of it has been read.
         With `deltas`, `text.delta` frames carry a reply's text as it comes. They have no id, and are not stored.
         """
-        async for item in follow(request, caller, feed, open_feed, name, after, deltas=deltas):
+        async for item in follow(request, feed, open_feed, name, after, deltas=deltas):
             if isinstance(item, Event):
                 yield ServerSentEvent(id=str(item.seq), event=item.type, data=item)
             else:

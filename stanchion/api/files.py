@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from fastapi import Response, UploadFile
 
+from stanchion.api.bodies import upload_too_large
 from stanchion.api.caller import Caller, Command, PageWanted, signed_in_router
-from stanchion.api.intake import upload_too_large
 from stanchion.crash_points import crash_point
 from stanchion.documents.isolated import read_isolated
 from stanchion.domain.errors import Invalid, NotFound

@@ -1,58 +1,66 @@
 """Following a feed live. Every event stream of the API is this loop."""
 
+import time
 from collections import deque
 from collections.abc import AsyncIterator
-from dataclasses import replace
 
 from fastapi import Request
 
-from stanchion.api.caller import Caller
-from stanchion.api.intake import authenticate
+from stanchion.api.signing_in import authenticate, next_check
+from stanchion.api.state import gathering_of, runtime_of
 from stanchion.domain.errors import StanchionError
 from stanchion.domain.views import Event
-from stanchion.store import audit, feeds
+from stanchion.store import live
+from stanchion.store.changes import Watch
 from stanchion.store.deltas import Delta
 from stanchion.store.feeds import Feed, OpenFeed
 
-_BATCH = 200
-# How long a revoked token keeps a quiet stream open. It gets nothing in that time.
-_RECHECK_SECONDS = 2
-
 
 async def follow(
-    request: Request, caller: Caller, feed: Feed, open_feed: OpenFeed, name: str, after: int, *, deltas: bool
+    request: Request, feed: Feed, open_feed: OpenFeed, name: str, after: int, *, deltas: bool
 ) -> AsyncIterator[Event | Delta]:
     """Ends when the reader loses access, the feed ends, or the process stops."""
-    changes = caller.runtime.database.changes
-    finished: deque[str] = deque(maxlen=_BATCH)
+    changes = runtime_of(request).database.changes
+    finished: deque[str] = deque(maxlen=live.BATCH)
     with changes.watch(feed.stream_id, deltas=deltas) as watch:
         if deltas:
             await changes.listening()
-        while not changes.closed:
-            # Taken before the read, which then surely holds the start of their call. Text can also lag its call's end.
-            texts = [delta for delta in watch.take_deltas() if delta["operation_id"] not in finished]
-            try:
-                caller = replace(caller, principal=await authenticate(request))
-                feed, events = await caller.read(feeds.read_feed, open_feed, name, after, _BATCH)
-                is_behind = len(events) == _BATCH
-                texts = [] if is_behind else await _visible(caller, feed, texts)
-            except StanchionError:
-                return
-            for item in _interleaved(events, texts):
-                yield item
-            after = events[-1].seq if events else after
-            finished.extend(event.data["operation"]["id"] for event in events if event.type == "operation.finished")
-            if not is_behind:
-                if feed.has_ended:
+        try:
+            while not changes.closed:
+                # Taken before the read, which then surely holds the start of their call. Text can also lag its end.
+                texts = [
+                    delta
+                    for delta in watch.take_deltas()
+                    if delta["operation_id"] not in finished and feed.run_id in (None, delta["run_id"])
+                ]
+                speaking = frozenset(delta["run_id"] for delta in texts)
+                look = live.Look(await _rights(request), open_feed, name, after, speaking)
+                if (news := await gathering_of(request).read(live.news_for, look, group=feed.stream_id)) is None:
                     return
-                await watch.changed(_RECHECK_SECONDS)
+                events, is_behind = news.events, len(news.events) == live.BATCH
+                texts = [] if is_behind else [delta for delta in texts if delta["run_id"] not in news.hidden_runs]
+                for item in _interleaved(events, texts):
+                    yield item
+                after = events[-1].seq if events else after
+                finished.extend(each.data["operation"]["id"] for each in events if each.type == "operation.finished")
+                if not is_behind:
+                    if news.has_ended:
+                        return
+                    await _until_changed(request, watch, look.rights, feed.stream_id, news.last_seq)
+        except StanchionError:
+            return
 
 
-async def _visible(caller: Caller, feed: Feed, deltas: list[Delta]) -> list[Delta]:
-    deltas = [delta for delta in deltas if feed.run_id in (None, delta["run_id"])]
-    runs = [await caller.read(audit.get_run, run_id) for run_id in {delta["run_id"] for delta in deltas}]
-    hidden = {run.id for run in runs if run.hidden}
-    return [delta for delta in deltas if delta["run_id"] not in hidden]
+async def _rights(request: Request) -> live.Rights:
+    reader = await authenticate(request)
+    return live.Rights(reader.name, tuple(reader.roles), tuple(reader.projects))
+
+
+async def _until_changed(request: Request, watch: Watch, rights: live.Rights, stream_id: str, seq: int | None) -> None:
+    """A revoked token, a deletion and a lost notification wake nobody, so a quiet stream checks for them."""
+    while not await watch.changed(next_check(request) - time.monotonic()):
+        if await _rights(request) != rights or await gathering_of(request).read(live.last_seqs, stream_id) != seq:
+            return
 
 
 def _interleaved(events: list[Event], deltas: list[Delta]) -> list[Event | Delta]:

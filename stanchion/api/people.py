@@ -3,8 +3,8 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Request
 
 from stanchion.api.caller import Caller, signed_in_router
-from stanchion.api.intake import runtime_of
 from stanchion.api.problems import described
+from stanchion.api.state import runtime_of
 from stanchion.domain.views import Me, SignedIn
 from stanchion.store import sign_in
 

@@ -6,11 +6,12 @@ from fastapi import Query
 from stanchion.api.caller import Caller, Command, PageWanted, signed_in_router
 from stanchion.domain.views import BatchView, EntryView, OperationView, Page, RoleView, RunView, Stop
 from stanchion.store import audit
+from stanchion.store.changes import BUSY, status_of
 
 router = signed_in_router("Runs")
 
-# A busy run wakes its readers several times a turn, and each look costs a query.
-_LEAST_SECONDS_BETWEEN_LOOKS = 0.03
+# In case a notification was lost.
+_LOOK_AGAIN_SECONDS = 5
 
 
 @router.get("/runs/{run_id}")
@@ -20,13 +21,12 @@ async def get_run(run_id: str, caller: Caller, wait: Annotated[float, Query(ge=0
     if not wait:
         return await caller.read(audit.get_run, run_id)
     until = clock() + wait
-    with changes.watch(await caller.read(audit.scope_of, run_id)) as watch:
+    with changes.watch(status_of(run_id)) as watch:
         while True:
             run = await caller.read(audit.get_run, run_id)
-            if run.status not in ("queued", "running") or clock() >= until or changes.closed:
+            if run.status not in BUSY or clock() >= until or changes.closed:
                 return run
-            await asyncio.sleep(_LEAST_SECONDS_BETWEEN_LOOKS)
-            await watch.changed(min(until - clock(), 2))
+            await watch.changed(min(until - clock(), _LOOK_AGAIN_SECONDS))
 
 
 @router.post("/runs/{run_id}/stop", status_code=202, response_model=Stop)

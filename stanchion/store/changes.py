@@ -1,4 +1,4 @@
-"""Wakes the readers of a stream when it grows. A missed wake-up only delays them."""
+"""Wakes the readers of a stream when it grows, and of a run when its status changes. A missed wake-up only delays."""
 
 import asyncio
 import json
@@ -13,15 +13,27 @@ from sqlalchemy import Engine, select
 
 from stanchion.store.deltas import CHANNEL as DELTA_CHANNEL
 from stanchion.store.deltas import Delta, receive_locally
-from stanchion.store.tables import StreamRow
+from stanchion.store.tables import RunRow, StreamRow
 from stanchion.store.transaction import Tx
 
 _CHANNEL = "stanchion_events"
 _POLL_SECONDS = 0.05
 _CONNECT_SECONDS = 5
 _KEPT_DELTAS = 256
+_STATUS = "status:"
+BUSY = ("queued", "running")
 
 log = logging.getLogger(__name__)
+
+
+def status_of(run_id: str) -> str:
+    """What to watch for a run's status. Its stream would wake the reader several times a turn."""
+    return _STATUS + run_id
+
+
+def news_of(db: Tx) -> dict[str, int]:
+    grown = {stream_id: db.locked[stream_id].seq for stream_id in db.grown}
+    return grown | {status_of(run_id): seq for run_id, seq in db.moved_runs.items()}
 
 
 class Watch:
@@ -31,11 +43,14 @@ class Watch:
         self._woken = asyncio.Event()
         self._seq = -1
 
-    async def changed(self, timeout: float) -> None:
+    async def changed(self, timeout: float) -> bool:
+        """Return False if the time ran out."""
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
                 await self._woken.wait()
+        is_woken = self._woken.is_set()
         self._woken.clear()
+        return is_woken
 
     def offer(self, delta: Delta) -> None:
         if self._deltas.maxlen:
@@ -107,7 +122,7 @@ class Changes:
 
     def notices(self, db: Tx) -> list[tuple[str, str]]:
         """What PostgreSQL should tell other processes, once the transaction has committed."""
-        return [(_CHANNEL, f"{db.locked[stream_id].seq} {stream_id}") for stream_id in db.grown]
+        return [(_CHANNEL, f"{seq} {watched}") for watched, seq in news_of(db).items()]
 
     def close(self) -> None:
         self._closed.set()
@@ -129,10 +144,15 @@ class Changes:
 
     def _poll(self) -> None:
         while not self._closed.wait(_POLL_SECONDS):
-            if watched := self._watched():
+            watched = self._watched()
+            if streams := [each for each in watched if not each.startswith(_STATUS)]:
                 with self._engine.connect() as connection:
-                    rows = connection.execute(select(StreamRow.id, StreamRow.seq).where(StreamRow.id.in_(watched)))
+                    rows = connection.execute(select(StreamRow.id, StreamRow.seq).where(StreamRow.id.in_(streams)))
                     self.announce({row.id: row.seq for row in rows})
+            if runs := [each.removeprefix(_STATUS) for each in watched if each.startswith(_STATUS)]:
+                with self._engine.connect() as connection:
+                    idle = connection.scalars(select(RunRow.id).where(RunRow.id.in_(runs), RunRow.status.not_in(BUSY)))
+                    self.announce(dict.fromkeys(map(status_of, idle)))
 
     def _listen(self) -> None:
         pooled = self._engine.raw_connection()

@@ -16,7 +16,7 @@ from stanchion.crash_points import crash_point
 from stanchion.domain.errors import Invalid, Unavailable
 from stanchion.domain.text import shorten, storable
 from stanchion.store import schema
-from stanchion.store.changes import Changes
+from stanchion.store.changes import Changes, news_of
 from stanchion.store.deltas import DeltaSender
 from stanchion.store.tables import OutboxRow
 from stanchion.store.transaction import Clock, Tx
@@ -77,7 +77,7 @@ class Database:
             db.commit()
         for step in db.after_commit:
             step()
-        self.changes.announce({stream_id: db.locked[stream_id].seq for stream_id in db.grown})
+        self.changes.announce(news_of(db))
 
     @contextmanager
     def snapshot(self) -> Iterator[Tx]:

@@ -1,6 +1,7 @@
 """Single-use codes for sign-in links, and the sessions that they open. Both act as a token, and go with it."""
 
 import secrets
+from collections.abc import Collection
 from datetime import timedelta
 
 from sqlalchemy import delete, select
@@ -35,9 +36,16 @@ def redeem_code(db: Tx, code: str) -> str:
     return _add(db, name, f"{_SESSION_PREFIX}{secrets.token_urlsafe(32)}", _SESSION_LIFE)
 
 
-def bearer_of(db: Tx, secret: str) -> Principal | None:
-    if not secret.startswith(_SESSION_PREFIX):
-        return tokens.principal_of(db, secret)
-    live = SessionRow.secret_hash == tokens.hashed(secret), SessionRow.expires_at > db.now
-    token = db.scalar(select(TokenRow).join(SessionRow, SessionRow.name == TokenRow.name).where(*live))
-    return Principal(token.name, token.roles, token.projects) if token else None
+def bearers_of(db: Tx, sent: Collection[str]) -> dict[str, Principal]:
+    """Whose each token or session is. One that is wrong, revoked or expired is left out."""
+    sessions = {tokens.hashed(each): each for each in sent if each.startswith(_SESSION_PREFIX)}
+    plain = {tokens.hashed(each): each for each in sent if not each.startswith(_SESSION_PREFIX)}
+    found: list[tuple[str, TokenRow]] = []
+    if plain:
+        rows = db.scalars(select(TokenRow).where(TokenRow.secret_hash.in_(plain)))
+        found += [(plain[token.secret_hash], token) for token in rows]
+    if sessions:
+        live = SessionRow.secret_hash.in_(sessions), SessionRow.expires_at > db.now, SessionRow.name == TokenRow.name
+        pairs = db.execute(select(SessionRow.secret_hash, TokenRow).where(*live))
+        found += [(sessions[secret_hash], token) for secret_hash, token in pairs]
+    return {secret: Principal(token.name, token.roles, token.projects) for secret, token in found}

@@ -52,6 +52,8 @@ def emit(db: Tx, stream_id: str, event_type: str, record: BaseModel | dict[str, 
     data = {event_type.partition(".")[0]: record.model_dump(mode="json") if isinstance(record, BaseModel) else record}
     db.add(EventRow(stream_id=stream_id, seq=stream.seq, type=event_type, at=db.now, run_id=run_id, data=data))
     db.grown.add(stream_id)
+    if run_id and event_type.startswith("run."):
+        db.moved_runs[run_id] = stream.seq
     if not stream_id.startswith(project_stream("")):
         subscriptions.notify_subscribers(db, stream_id, stream.seq, event_type)
 

@@ -28,6 +28,8 @@ class Tx(Session):
         self._clock = clock
         self.locked: dict[str, Lock] = {}
         self.grown: set[str] = set()
+        # The runs whose status may have changed, each with the number of the event that says so.
+        self.moved_runs: dict[str, int] = {}
         # What a fault point in this commit is named for.
         self.subject: str | None = None
         self.letters: list[OutboxRow] = []

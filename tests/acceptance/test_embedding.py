@@ -11,7 +11,7 @@ import httpx2
 import pytest
 
 from stanchion import ApiError, App, AsyncClient, Client, Principal, ToolContext
-from stanchion.api import intake
+from stanchion.api import signing_in as api_sign_in
 from stanchion.testing import Stack, call, say
 from tests.console.browser import running_chromium
 from tests.support.agent_runs import Run, app_with, echo
@@ -108,7 +108,7 @@ def test_an_authenticate_that_fails_lets_nobody_in(start_stack, monkeypatch, cap
     stack = start_stack(signing_in(lambda headers: answers[headers["x-case"]]()), worker=False)
 
     for case in answers:
-        monkeypatch.setattr(intake, "_SIGN_IN_SECONDS", 0.1 if case == "hangs" else 60)
+        monkeypatch.setattr(api_sign_in, "_SIGN_IN_SECONDS", 0.1 if case == "hangs" else 60)
         assert request(stack, "GET", "/me", headers={"X-Case": case}).status_code == 401, case
 
     assert caplog.text.count("The app's authenticate failed") == len(answers)
@@ -123,7 +123,7 @@ def test_a_stream_asks_the_app_seldom_and_closes_when_the_session_ends(start_sta
         asked.append(headers["authorization"])
         return sessions.get(headers["authorization"])
 
-    monkeypatch.setattr(intake, "_TRUSTED_SECONDS", 600)
+    monkeypatch.setattr(api_sign_in, "_CHECK_SECONDS", 1e9)
     stack = start_stack(signing_in(who), ["Done."])
     run = Run(stack)
     with Client(stack.url, "theirs") as client:
@@ -131,7 +131,7 @@ def test_a_stream_asks_the_app_seldom_and_closes_when_the_session_ends(start_sta
             next(event for event in stream if event["type"] == "run.finished")
         assert len(asked) == 1
 
-        monkeypatch.setattr(intake, "_TRUSTED_SECONDS", 0)
+        monkeypatch.setattr(api_sign_in, "_CHECK_SECONDS", 0.05)
         stream = client.stream_events(run.conversation)
         next(stream)
         sessions.clear()

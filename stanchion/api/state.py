@@ -1,0 +1,20 @@
+"""What the requests of one API process share."""
+
+from fastapi import FastAPI, Request
+
+from stanchion.api.gathering import Gathering
+from stanchion.runtime import Runtime
+
+
+def share(api: FastAPI, runtime: Runtime) -> None:
+    api.state.runtime, api.state.gathering = runtime, Gathering(runtime.database)
+
+
+def runtime_of(request: Request) -> Runtime:
+    runtime: Runtime = request.app.state.runtime
+    return runtime
+
+
+def gathering_of(request: Request) -> Gathering:
+    gathering: Gathering = request.app.state.gathering
+    return gathering
