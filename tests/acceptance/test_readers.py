@@ -12,6 +12,7 @@ from stanchion.store.changes import Changes
 from stanchion.testing import call
 from tests.support.agent_runs import Run, app_with, echo
 from tests.support.desk import revoke, signed_in
+from tests.support.takeover import takeover  # noqa: F401
 from tests.support.waiting import wait_until
 
 STREAMS = 40
@@ -88,7 +89,7 @@ def test_a_quiet_stream_notices_a_lost_notification_and_a_deletion(start_stack, 
         assert list(reader) == []
 
 
-def test_waiting_reads_a_busy_run_only_when_its_status_changes(takeover, monkeypatch):
+def test_waiting_reads_a_busy_run_only_when_its_status_changes(takeover, monkeypatch):  # noqa: F811
     monkeypatch.setattr(runs, "_LOOK_AGAIN_SECONDS", 600)
     looks, waiting = calls_of(monkeypatch, audit, "get_run"), threading.Event()
     replies = [*[call("echo")] * 10, "Done."]
