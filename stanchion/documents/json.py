@@ -45,7 +45,11 @@ def _flatten(value: Any, name: str, cells: list[str], tables: _Tables) -> None:
     if isinstance(value, dict):
         prefix = f"{as_location(name)}." if name else ""
         for key, item in value.items():
-            _flatten(item, prefix + key, cells, tables)
+            # Nearly every value is text, numbers included, and a call for each would double the time.
+            if key and item and isinstance(item, str):
+                cells.append(f"{prefix}{key}: {item}")
+            else:
+                _flatten(item, prefix + key, cells, tables)
     elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
         tables.append((name, value))
     elif text := _scalar(value):

@@ -1,9 +1,10 @@
 """Finds a table's column names, and writes each row as `Column: value | Column: value`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import zip_longest
+from itertools import compress, zip_longest
+from operator import add
 
 from stanchion.domain.passages import CELL_SEPARATOR
 from stanchion.domain.text import shorten
@@ -41,17 +42,15 @@ def describe_rows(rows: Sequence[Row], *, has_header: bool = False) -> Iterator[
         while end is not None and body and _width(rows[body[-1]]) == 1:
             next_titles.append(body.pop())
         names = [shorten(name, _MAX_NAME_LENGTH) for name in rows[header]]
-        if _would_be_lost(rows[header], [rows[position] for position in body]):
+        if _would_be_lost(rows[header], (rows[position] for position in body)):
             yield header, _unnamed(rows[header])
         labels = [f"{name}: " if name else "" for name in names]
         for position in body:
             row = rows[position]
             if len(row) > len(labels):
                 labels += [""] * (len(row) - len(labels))
-            yield (
-                position,
-                CELL_SEPARATOR.join([label + cell for label, cell in zip(labels, row, strict=False) if cell]),
-            )
+            cells = map(add, labels, row)
+            yield position, CELL_SEPARATOR.join(cells if all(row) else compress(cells, row))
         yield from ((position, _unnamed(rows[position])) for position in reversed(next_titles))
 
 
@@ -62,7 +61,7 @@ def _unnamed(row: Row) -> str:
     return CELL_SEPARATOR.join(cells)
 
 
-def _would_be_lost(header: Row, body: list[Row]) -> bool:
+def _would_be_lost(header: Row, body: Iterable[Row]) -> bool:
     used: set[int] = set()
     named = {column for column, name in enumerate(header) if name}
     for row in body:

@@ -8,7 +8,8 @@ PARSER_REVISION = "1"
 CELL_SEPARATOR = " | "
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would make it three times as slow to build. A large file has a million.
+@dataclass(slots=True)
 class Passage:
     """A few sentences or one table row, on one line. `index` counts from 1, in reading order."""
 
