@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from stanchion.domain.passages import CELL_SEPARATOR
+from stanchion.domain.passages import CELL_SEPARATOR, ReadingWarning
 from stanchion.domain.text import shorten, storable
 
 MAX_PASSAGE_LENGTH = 800
@@ -31,6 +31,8 @@ class Source:
     name: str
     content: bytes
     max_unpacked_bytes: int
+    # A reader adds what it had to guess.
+    warnings: list[ReadingWarning] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

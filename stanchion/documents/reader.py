@@ -31,8 +31,9 @@ _MAX_NAMED_PAGES = 20
 def read_document(name: str, content: bytes, *, max_unpacked_bytes: int) -> Reading:
     """Raises `Unsupported` (unknown_format), `Invalid` (locked, damaged) or `TooLarge` (too_large)."""
     reader = import_module(f"stanchion.documents.{format_of(name)}")
+    source = Source(name, content, max_unpacked_bytes)
     try:
-        return _collect(name, reader.read(Source(name, content, max_unpacked_bytes)) if content else ())
+        return _collect(source, reader.read(source) if content else ())
     except StanchionError:
         raise
     except Exception as error:
@@ -50,7 +51,7 @@ def format_of(name: str) -> str:
     return _READERS[extension]
 
 
-def _collect(name: str, blocks: Blocks) -> Reading:
+def _collect(source: Source, blocks: Blocks) -> Reading:
     passages: list[Passage] = []
     blank_pages = []
     for block in blocks:
@@ -60,11 +61,11 @@ def _collect(name: str, blocks: Blocks) -> Reading:
         text, location = block
         for part in split(text):
             passages.append(Passage(len(passages) + 1, part, location))
-    if passages and not blank_pages:
-        return Reading(passages, [])
-    where = f" on {_list_pages(blank_pages)}" if passages else ""
-    message = f"{name} has no readable text{where}. If it is a scan or a picture, run text recognition (OCR) on it."
-    return Reading(passages, [ReadingWarning("no_text", message)])
+    if blank_pages or not passages:
+        where = f" on {_list_pages(blank_pages)}" if passages else ""
+        remedy = "If it is a scan or a picture, run text recognition (OCR) on it."
+        source.warnings.append(ReadingWarning("no_text", f"{source.name} has no readable text{where}. {remedy}"))
+    return Reading(passages, source.warnings)
 
 
 def _list_pages(pages: list[str]) -> str:

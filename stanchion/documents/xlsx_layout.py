@@ -23,6 +23,7 @@ _COLUMN = re.compile(rb"""r=["']([A-Za-z]{1,3})\d""")
 _ROW = re.compile(rb"""r=["'][A-Za-z]{0,3}(\d{1,10})["']""")
 _ROW_OR_CELL = re.compile(rb"<(?:\w+:)?(?:c|row)\s[^<>]*")
 _STYLED_CELL = re.compile(rb"""<(?:\w+:)?c\b[^<>]*?\ss=["'](\d+)[^<>]*""")
+_ERROR_CELL = re.compile(rb"""(<(?:\w+:)?c\b[^<>]*?\st=)["']e["']""")
 _QUOTED_OR_ESCAPED = re.compile(r'"[^"]*"|\\.')
 _BUILT_IN_PERCENT_FORMATS = {"9", "10"}
 _BYTES_PER_CELL = 32
@@ -59,6 +60,9 @@ def survey(source: Source) -> tuple[bytes, dict[str, Layout]]:
         link = links_by_id[next(value for key, value in sheet.items() if key.endswith("}id"))]
         if link.kind == "worksheet":
             xml = package.read(link.part)
+            if b">#" in xml:
+                # Retyped as text: calamine reads #REF! as an empty cell, which would hide a broken formula.
+                xml = rewritten[link.part] = _ERROR_CELL.sub(rb'\1"str"', xml)
             layout = layouts[sheet.get("name", "")] = _layout(source, xml, styles)
             if layout.rows is not _EVERY:
                 rewritten[link.part] = _close_gaps(xml, layout)

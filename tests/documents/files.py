@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from typing import NamedTuple
 
 import xlsxwriter
 from pptx import Presentation
@@ -54,6 +55,11 @@ def paragraph(text, style=None):
     return f"<w:p>{properties}<w:r><w:t>{text}</w:t></w:r></w:p>"
 
 
+class Formula(NamedTuple):
+    text: str
+    result: object
+
+
 def xlsx(rows, cells=None, merges=()):
     """One sheet named Budget. A value may be a pair of value and number format."""
     content = io.BytesIO()
@@ -63,7 +69,9 @@ def xlsx(rows, cells=None, merges=()):
             sheet.merge_range(merge, "")
         placed = {(row, column): value for row, values in enumerate(rows) for column, value in enumerate(values)}
         for (row, column), value in (placed | (cells or {})).items():
-            if isinstance(value, tuple):
+            if isinstance(value, Formula):
+                sheet.write_formula(row, column, value.text, None, value.result)
+            elif isinstance(value, tuple):
                 sheet.write(row, column, value[0], workbook.add_format({"num_format": value[1]}))
             else:
                 sheet.write(row, column, value)
@@ -81,7 +89,7 @@ def pptx(slides, finish=lambda presentation: None):
     return content.getvalue()
 
 
-def pdf(pages):
+def pdf(pages, trailer=""):
     """Each page is a list of (x, distance from the top, text)."""
     kids = " ".join(f"{4 + 2 * n} 0 R" for n in range(len(pages)))
     objects = [
@@ -103,4 +111,5 @@ def pdf(pages):
         body.write(f"{number} 0 obj\n{source}\nendobj\n")
     size = len(objects) + 1
     index = f"xref\n0 {size}\n0000000000 65535 f \n{''.join(offsets)}"
-    return f"{body.getvalue()}{index}trailer\n<</Size {size}/Root 1 0 R>>\nstartxref\n{body.tell()}\n%%EOF".encode()
+    ending = f"trailer\n<</Size {size}/Root 1 0 R{trailer}>>\nstartxref\n{body.tell()}\n%%EOF"
+    return f"{body.getvalue()}{index}{ending}".encode()

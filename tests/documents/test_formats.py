@@ -4,7 +4,7 @@ import pytest
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
-from tests.documents.files import docx, located, paragraph, pdf, pptx, read, texts, xlsx
+from tests.documents.files import Formula, docx, located, paragraph, pdf, pptx, read, texts, xlsx
 
 
 def test_pdf_lines_are_rejoined_and_table_rows_are_not():
@@ -21,6 +21,21 @@ def test_pdf_lines_are_rejoined_and_table_rows_are_not():
         ("page 2", "Item: Valves | Owner: Ben | Cost: 300"),
         ("page 2", "Item: Pipes | Owner: Eve | Cost: 45"),
     ]
+
+
+def test_a_pdf_in_two_columns_is_read_down_each_column():
+    left = [
+        f"The left column has a line about {word}" for word in ("pumps", "valves", "pipes", "seals", "tanks", "hoses")
+    ]
+    right = [line.replace("left", "right") for line in left]
+    # Drawn across the page, line by line, so that the file's own order is the wrong one.
+    page = [
+        (x, 100 + 13 * y, line)
+        for y, pair in enumerate(zip(left, right, strict=True))
+        for x, line in zip((50, 330), pair, strict=True)
+    ]
+
+    assert " ".join(texts("a.pdf", pdf([page]))) == " ".join(left + right)
 
 
 def test_a_long_pdf_is_read_to_its_last_page():
@@ -54,6 +69,18 @@ def test_word_changes_are_accepted_and_a_footnote_follows_its_paragraph():
     assert texts("a.docx", docx(body, footnotes=notes)) == ["Pay in 45 days.", "Net.", "Signed."]
 
 
+def test_a_word_text_box_is_read_once_after_its_paragraph():
+    box = f"<w:txbxContent>{paragraph('Boxed.')}</w:txbxContent>"
+    both_copies = (
+        '<mc:AlternateContent xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006">'
+        f"<mc:Choice><w:drawing>{box}</w:drawing></mc:Choice><mc:Fallback><w:pict>{box}</w:pict></mc:Fallback>"
+        "</mc:AlternateContent>"
+    )
+    body = f"<w:p><w:r><w:t>Before</w:t>{both_copies}<w:t> and after.</w:t></w:r></w:p>{paragraph('Next.')}"
+
+    assert texts("a.docx", docx(body)) == ["Before and after.", "Boxed.", "Next."]
+
+
 def test_word_rows_keep_merged_cells_and_lose_deleted_rows():
     def row(*cells, properties=""):
         merged = "<w:tcPr><w:vMerge/></w:tcPr><w:p/>"
@@ -80,6 +107,8 @@ def test_word_rows_keep_merged_cells_and_lose_deleted_rows():
         ((date(2027, 3, 14), "dd/mm/yy"), "2027-03-14"),
         ((datetime.fromisoformat("2027-03-14 09:30"), "d mmm yyyy hh:mm"), "2027-03-14 09:30:00"),
         ((time(9, 30), "hh:mm"), "09:30:00"),
+        (Formula("=1+1", 2), "2"),
+        (Formula("=1/0", "#DIV/0!"), "#DIV/0!"),
     ],
 )
 def test_a_spreadsheet_value_reads_as_a_person_would_write_it(value, written):
@@ -172,3 +201,42 @@ def test_text_is_read_in_the_encoding_it_was_saved_in(encoding):
 )
 def test_a_short_table_saved_in_a_windows_code_page_is_read(name, value, encoding):
     assert texts("a.csv", f"{name};No\n{value};3\n".encode(encoding)) == [f"{name}: {value} | No: 3"]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("The budget is £1200.", "cp1252"),
+        ("Cost: 300 €", "cp1252"),
+        ("Temp 20°C ±2", "cp1252"),
+        ("Owners: 张伟, 李娜", "gbk"),
+        ("Dostawca dostarczy pompy najpóźniej w marcu.", "cp1250"),
+    ],
+)
+def test_text_is_never_misread_without_a_warning(text, encoding):
+    reading = read("a.txt", text.encode(encoding))
+
+    warned = [each.code for each in reading.warnings if "a.txt" in each.message and "UTF-8" in each.message]
+    assert warned == ["uncertain_encoding"] or [each.text for each in reading.passages] == [text]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["£5", "Temp 20°C ±2", "✅ ❌", '{"name": "Mimo 👩\u200d💻 ✅"}', "+-+ |#| ~~~ ^^ {}"])
+def test_unicode_is_read_as_it_is_however_odd_it_looks(text, encoding):
+    reading = read("a.txt", text.encode(encoding))
+
+    assert ([each.text for each in reading.passages], reading.warnings) == ([text], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("The budget is 1200, and the pumps are due in March.", "utf-16-le"),
+        ("Le coût prévu de la livraison à Genève s’élève à 1 200 €, payé dès réception.", "cp1252"),
+        ("供应商应在三月十四日之前将水泵交付到现场。付款期限为四十五天。", "gbk"),
+    ],
+)
+def test_an_encoding_that_is_beyond_doubt_gives_no_warning(text, encoding):
+    reading = read("a.txt", text.encode(encoding))
+
+    assert ([each.text for each in reading.passages], reading.warnings) == ([text], [])

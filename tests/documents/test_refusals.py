@@ -70,6 +70,14 @@ def test_broken_syntax_is_named(name, content, cause):
     assert cause in refusal(Invalid, "damaged", name, content)
 
 
+def test_a_pdf_that_needs_a_password_is_locked():
+    # The empty password does not give these hashes, so another is needed.
+    hashes = f"/O<{'11' * 32}>/U<{'22' * 32}>"
+    encryption = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4{hashes}>>/ID[<01><01>]"
+
+    assert "without the password" in refusal(Invalid, "locked", "a.pdf", pdf([[(72, 300, "Text.")]], encryption))
+
+
 @pytest.mark.parametrize("name", OFFICE)
 def test_a_locked_office_file_is_told_from_an_old_one(name):
     assert "password" in refusal(Invalid, "locked", name, COMPOUND_FILE + "EncryptedPackage".encode("utf-16-le"))
