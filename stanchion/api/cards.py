@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Query, Response
 
 from stanchion.api.caller import Caller, Command, signed_in_router
-from stanchion.api.files import attachment
+from stanchion.api.downloads import attachment
 from stanchion.domain import export
 from stanchion.domain.requests import CardChange
 from stanchion.domain.views import Card, Cards

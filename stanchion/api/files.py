@@ -3,12 +3,12 @@ import hashlib
 from contextlib import suppress
 from pathlib import PureWindowsPath
 from typing import Any
-from urllib.parse import quote
 
 from fastapi import Response, UploadFile
 
 from stanchion.api.bodies import upload_too_large
 from stanchion.api.caller import Caller, Command, PageWanted, signed_in_router
+from stanchion.api.downloads import BINARY, attachment
 from stanchion.crash_points import crash_point
 from stanchion.documents.isolated import read_isolated
 from stanchion.domain.errors import Invalid, NotFound
@@ -24,9 +24,6 @@ from stanchion.store.ids import new_id
 router = signed_in_router("Files")
 
 _LONGEST_NAME = 255
-BINARY: dict[int | str, dict[str, Any]] = {
-    200: {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
-}
 
 
 @router.post("/files", status_code=201, response_model=FileView)
@@ -89,15 +86,6 @@ async def list_passages(
 async def download_file(file_id: str, caller: Caller) -> Response:
     """The bytes that were uploaded."""
     return attachment(*await caller.read(files.file_content, file_id))
-
-
-def attachment(name: str, content: bytes, media_type: str = "application/octet-stream") -> Response:
-    headers = {
-        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
-        "Content-Security-Policy": "sandbox; default-src 'none'",
-        "X-Content-Type-Options": "nosniff",
-    }
-    return Response(content, media_type=media_type, headers=headers)
 
 
 async def _tell_conversations(runtime: Runtime, file_id: str) -> None:

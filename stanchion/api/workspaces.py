@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from fastapi import Response
 
 from stanchion.api.caller import Caller, PageWanted, signed_in_router
-from stanchion.api.files import BINARY, attachment
+from stanchion.api.downloads import BINARY, attachment
 from stanchion.domain.views import Page, View
 from stanchion.domain.workspaces import MAIN
 from stanchion.runtime import Runtime

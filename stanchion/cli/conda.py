@@ -4,10 +4,10 @@ import asyncio
 import sys
 from pathlib import Path
 
-from stanchion.cli.locks import try_lock
 from stanchion.cli.polling import until
 from stanchion.cli.processes import last_line, tethered
 from stanchion.domain.errors import Unavailable
+from stanchion.locks import try_lock
 
 
 def is_installed(prefix: Path) -> bool:

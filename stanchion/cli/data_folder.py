@@ -10,9 +10,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO
 
-from stanchion.cli.locks import try_lock
 from stanchion.cli.polling import until
 from stanchion.domain.errors import Invalid
+from stanchion.locks import try_lock
 
 logger = logging.getLogger(__name__)
 

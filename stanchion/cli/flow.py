@@ -7,8 +7,9 @@ from stanchion.cli.card_display import card_display
 from stanchion.cli.configuration import load_app, load_settings
 from stanchion.cli.connection import connected
 from stanchion.cli.following import follow_run, stop_flow
+from stanchion.cli.needed_code import require_code
 from stanchion.cli.output import show_json
-from stanchion.cli.run import print_run, require_code
+from stanchion.cli.run import print_run
 from stanchion.domain.errors import Invalid
 from stanchion.domain.schemas import parse_json
 from stanchion.domain.text import storable

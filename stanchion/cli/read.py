@@ -6,6 +6,7 @@ import os
 import sys
 from pathlib import Path
 
+from stanchion.cli.configuration import load_settings
 from stanchion.documents.blocks import one_line
 from stanchion.documents.isolated import read_isolated
 from stanchion.domain.errors import Invalid, NotFound, TooLarge
@@ -14,7 +15,7 @@ from stanchion.settings import Settings
 
 
 def read(path: Path, *, as_json: bool) -> int:
-    settings = Settings()
+    settings = load_settings()
     content = load_file(path, settings)
     reading = asyncio.run(read_isolated(path.name, content, max_unpacked_bytes=settings.max_unpacked_bytes))
     if as_json:

@@ -3,15 +3,14 @@
 import asyncio
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from stanchion.cli.card_display import card_display, show_card
 from stanchion.cli.configuration import load_app, load_settings
 from stanchion.cli.connection import connected
 from stanchion.cli.following import follow_card, follow_run, stop_work, typed_card
+from stanchion.cli.needed_code import require_code
 from stanchion.cli.output import note, show, show_json
 from stanchion.cli.run_drawing import outcome_text, run_line
-from stanchion.cli.temporal_config import running_temporal_address
 from stanchion.cli.uploads import check_paths, upload
 from stanchion.client import AsyncClient
 from stanchion.client.protocol import Json
@@ -20,9 +19,6 @@ from stanchion.domain.errors import Invalid
 from stanchion.domain.text import storable
 from stanchion.domain.views import RunView
 from stanchion.settings import Settings
-
-if TYPE_CHECKING:
-    from stanchion.app import App
 
 
 async def run(agent: str, text: str, *, app_reference: str | None, paths: Sequence[Path], as_json: bool) -> int:
@@ -48,29 +44,6 @@ async def run(agent: str, text: str, *, app_reference: str | None, paths: Sequen
     else:
         print_run(final, card)
     return 0 if final["status"] == "succeeded" and (not card or card["task"]["execution_state"] == "completed") else 1
-
-
-def require_code(kind: str, name: str, app: "App | None", settings: Settings) -> None:
-    """Where ours is the only worker, a call that it has no code for would wait until the run's deadline."""
-    if settings.url or running_temporal_address(settings):
-        return
-    from stanchion.app import registry_of
-    from stanchion.cli.database import open_database
-    from stanchion.domain.flows.definition import FlowRelease
-    from stanchion.store import definitions
-
-    with open_database(settings) as database, database.snapshot() as db:
-        own = definitions.load_release(db, definitions.release_to_run(db, kind, name)[1])
-        agents = own.agents.values() if isinstance(own, FlowRelease) else ()
-        releases = [own, *(definitions.load_release(db, release_id) for release_id in agents)]
-    held, lacking = registry_of(app or load_app(None)), set[str]()
-    for release in releases:
-        lacking.update(release.tools.keys() - held.tools, release.hooks.keys() - held.hooks)
-        lacking.update(release.servers.keys() - held.servers)
-    if lacking:
-        raise Invalid(
-            "app_needed", f"{name} needs the code of {', '.join(sorted(lacking))}. Name the app that has it with --app."
-        )
 
 
 async def _attach(client: AsyncClient, paths: Sequence[Path], settings: Settings) -> list[str]:

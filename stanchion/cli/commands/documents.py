@@ -32,8 +32,6 @@ def _review(arguments: Namespace) -> int:
 
 
 def _read(arguments: Namespace) -> int:
-    from stanchion.cli.configuration import load_settings
     from stanchion.cli.read import read
 
-    load_settings()  # Refuses a bad setting by name.
     return read(arguments.file, as_json=arguments.json)
