@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from stanchion.cli.output import printable
-from stanchion.domain.cards import Finding, Result, Source, Task
+from stanchion.domain.cards import Finding, Result, Source, Task, basis_notice
 
 _WIDEST = 110
 _STATES = {
@@ -42,14 +42,13 @@ def current_work(task: Task) -> str:
 
 
 def _place(source: Source) -> str:
-    place = " · ".join(part for part in (source.file_name, source.location) if part)
-    return place if source.availability == "current" else f"{place} ({source.availability})".strip()
+    return " · ".join(part for part in (source.file_name, source.location) if part)
 
 
 def draw_card(task: Task, *, newest_first: bool = False) -> Panel:
     """`newest_first` is for a live view, which is cut off at the bottom of the screen."""
     colour = _STATES[task.execution_state][1]
-    findings = list(enumerate(task.current_findings, start=1))
+    findings = list(enumerate(task.standing_findings, start=1))
     parts: list[RenderableType] = list(_heading(task, colour))
     if findings:
         parts += _section(f"Findings ({len(findings)})")
@@ -75,6 +74,8 @@ def _heading(task: Task, colour: str) -> Iterator[RenderableType]:
         yield Text.assemble(("● ", colour), state)
     if task.error:
         yield _text(task.error.message, "red")
+    if notice := basis_notice(task):
+        yield Text(notice, "yellow")
 
 
 def _finding(finding: Finding) -> Iterator[RenderableType]:
@@ -100,6 +101,9 @@ def _result(result: Result) -> Iterator[RenderableType]:
     if result.gaps:
         yield from _section("Gaps")
         yield from (_hanging(Text(" !", "yellow"), _text(gap)) for gap in result.gaps)
+    if result.files:
+        yield from _section("Files")
+        yield from (_hanging(Text(" •"), _text(file.path)) for file in result.files)
 
 
 def _remark(name: str, text: str) -> list[RenderableType]:

@@ -19,8 +19,9 @@ async def follow_card(client: AsyncClient, card: Json, display: CardDisplay) -> 
     async with aclosing(client.stream_events(card["task"]["conversation_id"])) as events:
         while card["task"]["execution_state"] in ALIVE:
             event = await anext(events)
-            if event["type"] == "card.updated" and event["data"]["card"]["version"] > card["version"]:
-                card = event["data"]["card"]
+            update = event["data"]["card"] if event["type"] == "card.updated" else card
+            if update["id"] == card["id"] and update["version"] > card["version"]:
+                card = update
                 display.card(typed_card(card))
     return card
 

@@ -15,6 +15,7 @@ from stanchion.domain.views import ApprovalView, EffectView, Page, Stop
 from stanchion.store import audit, streams, tokens
 from stanchion.store.database import Database
 from stanchion.store.pages import Paging
+from stanchion.store.sight import Sight
 from stanchion.store.tables import ApprovalRow, EffectRow, RunRow
 from stanchion.store.transaction import Tx
 
@@ -43,14 +44,15 @@ class StoredRuns:
 
     def _record(self, db: Tx, run_id: str) -> RunRecord:
         reader = self._bearer(db) or _find(db, run_id).principal
+        shown = Sight(db, reader).shown
 
         def every(list_page: Callable[[Tx, Principal, str, Paging], Page[Any]]) -> list[Any]:
             pages = [list_page(db, reader, run_id, Paging(None, _PAGE))]
             while cursor := pages[-1].next_cursor:
                 pages.append(list_page(db, reader, run_id, Paging(cursor, _PAGE)))
-            return [item for page in pages for item in page.items]
+            return shown([item for page in pages for item in page.items])
 
-        run = audit.get_run(db, reader, run_id)
+        run = shown(audit.get_run(db, reader, run_id))
         return RunRecord(run=run, roles=every(audit.list_roles), operations=every(audit.list_operations))
 
     def _evidence(self, db: Tx, run_id: str) -> Evidence:

@@ -14,16 +14,11 @@ ledger, refunds = support.ledger, support.refunds
 
 
 @pytest.fixture
-def command(monkeypatch, capsys):
-    """Runs in this process, as a reviewer of the stack."""
-    monkeypatch.setattr("stanchion.cli.main.configure_logging", lambda: None)
-
-    def run(stack, *arguments):
-        monkeypatch.setenv("STANCHION_URL", stack.url)
-        monkeypatch.setenv("STANCHION_TOKEN", stack.token("rita", roles=["reviewer"]))
-        return main(arguments), *capsys.readouterr()
-
-    return run
+def command(stanchion):
+    """As a reviewer of the stack."""
+    return lambda stack, *arguments: stanchion(
+        *arguments, STANCHION_URL=stack.url, STANCHION_TOKEN=stack.token("rita", roles=["reviewer"])
+    )
 
 
 @given(st.dictionaries(st.text(), st.text()))

@@ -11,28 +11,11 @@ from pathlib import Path
 import pytest
 
 from stanchion import Agent, App, Deny
-from stanchion.cli.main import main
 from stanchion.testing import ScriptedModel, call, http_error, say
 from tests.support.dialogue import Dialogue
 
 PLANNER = Path(__file__).parents[2] / "examples" / "planner" / "app.py"
 LINES = [{"sku": "D-1", "quantity": 12}, {"sku": "C-2", "quantity": 30}]
-
-
-@pytest.fixture
-def stanchion(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr("stanchion.cli.main.configure_logging", lambda: None)
-
-    def stanchion(*arguments, **environment):
-        with monkeypatch.context() as patch:
-            for name, value in environment.items():
-                patch.setenv(name, str(value))
-            status = main(list(map(str, arguments)))
-        return status, *capsys.readouterr()
-
-    return stanchion
 
 
 def remote(stack, name="ana", **rights):

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from stanchion.cli.card_drawing import draw_card
-from stanchion.domain.cards import Finding, Result, Source, Task
+from stanchion.domain.cards import Finding, Result, SavedFile, Source, Task, basis_notice
 from stanchion.domain.failure import Failure
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
@@ -69,3 +69,15 @@ def test_the_live_view_puts_the_newest_finding_first_and_omits_retracted_ones():
 
 def test_a_partial_result_is_not_called_completed():
     assert "Completed in part" in drawn(task(execution_state="completed", completeness="partial"))
+
+
+def test_a_terminal_shows_saved_files_and_a_changed_basis_as_the_plain_card_does():
+    stale = finding("outdated")
+    stale = stale.model_copy(update={"sources": [stale.sources[0].model_copy(update={"availability": "changed"})]})
+    saved = SavedFile(path="out/total.txt", version=1, content_hash="")
+    card = task(basis="changed", findings=[stale, finding("standing")], result=Result(conclusion="", files=[saved]))
+
+    screen = drawn(card)
+
+    assert ["out/total.txt" in screen, "standing" in screen, "outdated" in screen] == [True, True, False]
+    assert basis_notice(card)[:30] in screen

@@ -1,0 +1,49 @@
+import json
+
+from stanchion import Agent, App
+from stanchion.testing import call
+from tests.support.waiting import wait_until
+
+
+def test_run_prints_the_card_of_its_files_though_another_card_ends_first(start_stack, tmp_path, stanchion):
+    def other_has_ended():
+        [conversation] = client.list_conversations()["items"]
+        cards = client.list_cards(conversation["id"])["cards"]
+        return any(card["task"]["goal"] == "An errand." and card["task"]["result"] for card in cards)
+
+    def script(request):
+        if "Front desk" not in request.system:
+            wait_until(other_has_ended)
+            return "The plan is sound."
+        if "start_background_task" in request.tool_names and not request.tool_results:
+            return call("start_background_task", {"goal": "An errand."})
+        return "Done."
+
+    app = App()
+    app.add(Agent(name="front", instructions="Front desk", tools=["start_background_task"]))
+    stack = start_stack(app, script)
+    client = stack.client()
+    (plan := tmp_path / "plan.txt").write_text("The launch is in March.")
+    remote = {"STANCHION_URL": stack.url, "STANCHION_TOKEN": stack.token()}
+
+    _, output, _ = stanchion("run", "front", "Go.", "--file", str(plan), "--json", **remote)
+
+    assert json.loads(output)["card"]["task"]["result"]["conclusion"] == "The plan is sound."
+
+
+def test_the_database_shows_no_more_of_a_deleted_file_than_the_api_does(start_stack, stanchion):
+    stack = start_stack(script=lambda _: "It launches in Marchember.")
+    client = stack.client()
+    file = client.upload_file(("plan.txt", b"The launch is in Marchember."))["id"]
+    card = client.start_task(client.create_conversation("reviewer")["id"], files=[file])["id"]
+    run_id = wait_until(lambda: client.get_card(card)["task"]["run_id"])
+    client.get_run(run_id, wait=60)
+    local = {"STANCHION_DATABASE_URL": stack.settings.resolved_database_url}
+    assert "Marchember" in stanchion("inspect", run_id, "--json", **local)[1]
+
+    client.delete_file(file)
+
+    status, output, _ = stanchion("inspect", run_id, "--json", **local)
+    assert (status, "Marchember" in output) == (0, False)
+    status, _, error = stanchion("evaluate", run_id, **local)
+    assert (status, "cannot be scored" in error) == (2, True)
