@@ -62,7 +62,9 @@ def _list(runtime: Runtime, scope_id: str, hidden: set[str], paging: Paging) -> 
     with explaining(""):
         folder = runtime.workspaces.existing_folder(scope_id, MAIN)
         files = tree.lasting_files_in(folder) if folder else {}
-    paths = sorted(path for path in files.keys() - hidden if path > (paging.cursor or ""))
+    paths = sorted(files.keys() - hidden, reverse=paging.newest_first)
+    if cursor := paging.cursor:
+        paths = [path for path in paths if (path < cursor if paging.newest_first else path > cursor)]
     items = [
         WorkspaceFile(
             path=path, size=files[path].st_size, modified_at=datetime.fromtimestamp(files[path].st_ctime, UTC)

@@ -68,6 +68,9 @@ class Routes(ABC, Generic[Answer, Stream]):
     def _stream(self, *segments: str, after: int = 0, deltas: bool = False) -> Stream:
         return self._follow(StreamPosition(_path(*segments, "stream"), after, deltas, self._reconnect_seconds))
 
+    def get_me(self) -> Answer:
+        return self._get("me")
+
     # Agents
 
     def create_agent(self, agent: Mapping[str, Any], **once: Unpack[Once]) -> Answer:
@@ -90,6 +93,9 @@ class Routes(ABC, Generic[Answer, Stream]):
     ) -> Answer:
         return self._post("agents", name, "releases", json={"active_runs": active_runs}, **once)
 
+    def list_agent_releases(self, name: str, **page: Unpack[Page]) -> Answer:
+        return self._get("agents", name, "releases", **page)
+
     # Files
 
     def upload_file(self, file: Upload, **once: Unpack[Once]) -> Answer:
@@ -111,8 +117,8 @@ class Routes(ABC, Generic[Answer, Stream]):
     def delete_file(self, file_id: str) -> Answer:
         return self._send("DELETE", _path("files", file_id))
 
-    def list_passages(self, file_id: str, **page: Unpack[Page]) -> Answer:
-        return self._get("files", file_id, "passages", **page)
+    def list_passages(self, file_id: str, *, content_hash: str | None = None, **page: Unpack[Page]) -> Answer:
+        return self._get("files", file_id, "passages", content_hash=content_hash, **page)
 
     def download_file(self, file_id: str) -> Answer:
         """The file's bytes."""
@@ -121,9 +127,16 @@ class Routes(ABC, Generic[Answer, Stream]):
     # Conversations
 
     def create_conversation(
-        self, agent: str, *, project: str | None = None, shared: bool | None = None, **once: Unpack[Once]
+        self,
+        agent: str,
+        *,
+        project: str | None = None,
+        shared: bool | None = None,
+        title: str | None = None,
+        **once: Unpack[Once],
     ) -> Answer:
-        return self._post("conversations", json=_given(agent=agent, project=project, shared=shared), **once)
+        body = _given(agent=agent, project=project, shared=shared, title=title)
+        return self._post("conversations", json=body, **once)
 
     def list_conversations(self, **page: Unpack[Page]) -> Answer:
         return self._get("conversations", **page)
@@ -333,6 +346,9 @@ class Routes(ABC, Generic[Answer, Stream]):
         self, name: str, *, active_runs: Literal["stop", "finish"] = "stop", **once: Unpack[Once]
     ) -> Answer:
         return self._post("flows", name, "releases", json={"active_runs": active_runs}, **once)
+
+    def list_flow_releases(self, name: str, **page: Unpack[Page]) -> Answer:
+        return self._get("flows", name, "releases", **page)
 
     def start_flow(
         self, name: str, flow_input: Any = None, *, project: str | None = None, **once: Unpack[Once]

@@ -1,5 +1,7 @@
 import asyncio
+import inspect
 import json
+import re
 import threading
 from contextlib import aclosing, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -7,7 +9,11 @@ from itertools import islice
 
 import pytest
 
-from stanchion import ApiError, AsyncClient, Client
+from stanchion import Agent, ApiError, App, AsyncClient, Client
+from stanchion.api.application import describe_api
+from stanchion.client.routes import Routes
+from stanchion.testing import call
+from tests.support.agent_runs import Run
 
 STREAM = "text/event-stream"
 
@@ -155,3 +161,37 @@ def test_the_async_client_manages_agents(start_stack):
             assert refusal.value.status == 409
 
     asyncio.run(manage())
+
+
+def test_the_client_has_a_method_for_each_route_and_none_for_another():
+    class Addresses(Routes):
+        def _send(self, method, path, **_):
+            return method, path
+
+        def _follow(self, position):
+            return "GET", position.request()["url"]
+
+    called, examples = set(), {"file": ("x", b"")}
+    for name, method in inspect.getmembers(Addresses(0), inspect.ismethod):
+        if not name.startswith("_"):
+            needed = inspect.signature(method).parameters.values()
+            needed = [each.name for each in needed if each.kind is each.POSITIONAL_OR_KEYWORD]
+            called.add(method(*(examples.get(each, "x") for each in needed)))
+
+    paths = {path: methods for path, methods in describe_api()["paths"].items() if path.startswith("/v1/")}
+    routes = {(method.upper(), re.sub(r"{\w+}", "x", path[4:])) for path in paths for method in paths[path]}
+    for_browsers = {("POST", "sign-in"), ("POST", "conversations/x/ag-ui")}
+    assert called == routes - for_browsers
+
+
+def test_a_workspace_is_paged_in_either_order(start_stack):
+    first, second, third = (call("write_file", {"path": path, "content": ""}) for path in "abc")
+    app = App()
+    app.add(Agent(name="helper", tools=["write_file"]))
+    run = Run(start_stack(app, [first + second + third, "Done."]))
+    run.ended()
+
+    for order, expected in (("oldest", "abc"), ("newest", "cba")):
+        start = run.client.list_workspace(run.conversation, order=order, limit=2)
+        rest = run.client.list_workspace(run.conversation, order=order, cursor=start["next_cursor"])
+        assert "".join(file["path"] for file in start["items"] + rest["items"]) == expected
