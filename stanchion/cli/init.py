@@ -3,6 +3,7 @@
 import os
 import shlex
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
 from stanchion.cli.output import show
@@ -14,7 +15,7 @@ Wrote {files} in {folder}. Try it:
 
   cd {folder}
   stanchion run support "Where is order A17?" --app app.py
-  python -m pytest
+  {install}python -m pytest
 
 The default model, offline, is not a language model and calls none of your tools. To use one:
 
@@ -31,5 +32,6 @@ def init(folder: Path) -> int:
                 file.write(files(__package__).joinpath("starter", f"{name}.template").read_bytes())
     except OSError as error:
         raise Invalid("unwritable", f"Cannot write to {folder}: {error.strerror}. Name another folder.") from None
-    show(_NEXT_STEPS.format(files=" and ".join(_FILES), folder=shlex.quote(str(folder))))
+    install = "" if find_spec("pytest") else "pip install pytest && "
+    show(_NEXT_STEPS.format(files=" and ".join(_FILES), install=install, folder=shlex.quote(str(folder))))
     return 0

@@ -8,11 +8,19 @@ import sys
 from collections.abc import Sequence
 
 from stanchion.cli.commands import agents, doctor, documents, inbox, memory, migrate, replay, servers, tokens
-from stanchion.cli.output import configure_logging, note_error
+from stanchion.cli.output import configure_logging, note_error, show
 from stanchion.domain.errors import StanchionError
 
 _GROUPS = (documents, agents, inbox, memory, servers, tokens, migrate, replay, doctor)
 _FAILED, _WRONG_INPUT = 1, 2
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # Too slow to import for every command.
+
+        show(f"stanchion {version('stanchion')}")
+        parser.exit()
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -21,6 +29,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="A self-hosted runtime for AI agents on Temporal.",
         epilog="Exit status: 0 success, 1 the work failed, 2 wrong input. Settings are STANCHION_* variables.",
     )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for group in _GROUPS:
         group.register(commands)

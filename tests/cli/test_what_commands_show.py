@@ -1,4 +1,8 @@
 import json
+import sys
+from importlib.metadata import version
+
+import pytest
 
 from stanchion import Agent, App
 from stanchion.testing import call
@@ -47,3 +51,15 @@ def test_the_database_shows_no_more_of_a_deleted_file_than_the_api_does(start_st
     assert (status, "Marchember" in output) == (0, False)
     status, _, error = stanchion("evaluate", run_id, **local)
     assert (status, "cannot be scored" in error) == (2, True)
+
+
+def test_init_says_to_install_pytest_only_where_it_is_missing(stanchion, monkeypatch):
+    assert "pip install pytest" not in stanchion("init", "with")[1]
+    monkeypatch.setitem(sys.modules, "pytest", None)
+    assert "pip install pytest" in stanchion("init", "without")[1]
+
+
+def test_the_version_is_the_installed_one(stanchion, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        stanchion("--version")
+    assert capsys.readouterr().out == f"stanchion {version('stanchion')}\n"
