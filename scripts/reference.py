@@ -3,9 +3,10 @@
 import inspect
 import re
 from collections.abc import Iterator
+from dataclasses import is_dataclass
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Union, Unpack, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -19,7 +20,8 @@ _OPENING = """# Reference
 
 Every public Python name and HTTP route, generated from the code by `make reference`. A program written against these
 keeps working in later releases. Every other module is private. The [commands](cli.md) and [settings](settings.md) have
-their own pages, and a running API serves its schemas at `/openapi.json`."""
+their own pages, and a running API serves its schemas at `/openapi.json`. `…` marks an argument
+that may be left out."""
 
 
 def reference() -> str:
@@ -32,8 +34,10 @@ def _module(module: Any) -> Iterator[str]:
         value = getattr(module, name)
         yield f"### `{name}`"
         yield from filter(None, [_first_paragraph(value)])
-        if name != "AsyncClient":  # It has the methods of Client.
-            yield "```text\n" + "\n".join(_members(name, value)) + "\n```"
+        members = list(_members(name, value))
+        if name == "AsyncClient":  # The others are those of Client.
+            members = [line for line in members if line not in set(_members("Client", module.Client))]
+        yield "```text\n" + "\n".join(members) + "\n```"
 
 
 def _first_paragraph(value: Any) -> str:
@@ -52,7 +56,11 @@ def _members(name: str, value: Any) -> Iterator[str]:
         yield f"{name}(message)"
         return
     yield _plain(f"{name}{_parameters(value)}")
-    for member, attribute in inspect.getmembers(value) if isinstance(value, type) else ():
+    if not isinstance(value, type):
+        return
+    # A dataclass's fields are in its signature.
+    yield from (f"  .{member}" for member in inspect.get_annotations(value) if not is_dataclass(value))
+    for member, attribute in inspect.getmembers(value):
         if not member.startswith("_") and (inspect.isfunction(attribute) or isinstance(attribute, property)):
             yield _plain(f"  .{member}{_parameters(attribute) if inspect.isfunction(attribute) else ''}")
 
@@ -71,11 +79,20 @@ def _type_name(annotation: Any) -> str:
 
 def _parameters(function: Any) -> str:
     public = [
-        parameter.replace(annotation=parameter.empty)
+        each.replace(annotation=each.empty)
         for name, parameter in inspect.signature(function).parameters.items()
         if name != "self" and not name.startswith("_")
+        for each in _spelled_out(parameter)
     ]
-    return str(inspect.Signature(public))
+    return str(inspect.Signature(public)).replace("=Ellipsis", "=…").replace("=<factory>", "=…")
+
+
+def _spelled_out(parameter: inspect.Parameter) -> list[inspect.Parameter]:
+    """`**options: Unpack[Options]` as the keywords that it takes."""
+    if get_origin(parameter.annotation) is not Unpack:
+        return [parameter]
+    keywords = inspect.get_annotations(get_args(parameter.annotation)[0])
+    return [inspect.Parameter(keyword, parameter.KEYWORD_ONLY, default=...) for keyword in keywords]
 
 
 def _plain(text: str) -> str:

@@ -24,6 +24,7 @@ class Stack:
 
     url: str
     settings: Settings
+    model: ScriptedModel
 
     def __init__(
         self,
