@@ -62,7 +62,7 @@ class Watch:
 
     def wake(self, seq: int | None = None) -> None:
         if seq is None or seq > self._seq:
-            self._seq = seq or self._seq
+            self._seq = self._seq if seq is None else seq
             self._loop.call_soon_threadsafe(self._woken.set)
 
 

@@ -40,20 +40,18 @@ def test_streams_share_their_reads_and_a_quiet_one_reads_no_feed(start_stack, da
     stack = start_stack(app_with(), worker=False, database_url=database_url)
     ana = stack.client("ana")
     conversation = ana.create_conversation("helper")["id"]
-    ana.send_message(conversation, "First.")
     with signed_in(stack) as http, ExitStack() as streams:
         readers = [opened(streams, http, conversation) for _ in range(STREAMS)]
-        assert {next(reader).event for reader in readers} == {"message.created"}
         reads, checks = calls_of(monkeypatch, feeds, "read_feed"), calls_of(monkeypatch, live, "last_seqs")
-        wait_until(lambda: len(checks) >= len(reads) + 16)
+        wait_until(lambda: len(checks) >= 32)
         reads.clear()
         checks.clear()
         wait_until(lambda: len(checks) >= 16)
         assert reads == []
 
-        ana.send_message(conversation, "Second.")
+        ana.send_message(conversation, "Hello.")
 
-        assert all(any("Second." in frame.data for frame in reader) for reader in readers)
+        assert all(any("Hello." in frame.data for frame in reader) for reader in readers)
         assert len(reads) < STREAMS / 2
 
 
