@@ -8,10 +8,10 @@ import pytest
 
 from stanchion.domain.errors import Conflict
 from stanchion.domain.failure import STOPPED, Failure
-from stanchion.store import approvals, effects, endings, memory, streams
+from stanchion.store import approvals, definitions, effects, endings, memory, streams
 from stanchion.store.operations.work import ToolAnswer, Work
 from stanchion.store.pages import Paging
-from stanchion.store.tables import OperationRow
+from stanchion.store.tables import ApprovalRow, OperationRow, RoleRow, RunRow
 from tests.support.by_hand import ANA, APPROVAL_SECONDS, RITA, PlayedRun, publish_payer
 
 
@@ -38,8 +38,7 @@ def refused_with(run, step):
 
 
 def notices(run):
-    events = run.write(streams.events_after, run.scope, 0, 1000)
-    return [event.data["notice"]["code"] for event in events if event.type == "notice"]
+    return [notice["code"] for notice in run.records("notice")]
 
 
 def test_after_a_crash_each_kind_of_effect_is_treated_as_declared(run):
@@ -74,12 +73,51 @@ def test_an_approval_is_checked_again_at_dispatch_and_is_listed_as_expired_befor
     assert (refused_with(run, step), run.effects()) == ("approval_expired", {})
 
 
-def test_arguments_that_change_after_approval_are_not_sent(run):
+@pytest.mark.parametrize("bound", ["tool", "arguments", "project", "requester", "release", "memory"])
+def test_a_change_to_anything_that_the_hash_binds_invalidates_the_approval(run, bound):
     step = approved(run)
 
-    run.write(lambda db: setattr(db.get(OperationRow, step.operation_id), "arguments", {"amount": 500}))
+    def change(db):
+        streams.lock(db, run.scope)
+        operation = db.get(OperationRow, step.operation_id)
+        payer = definitions.find(db, definitions.AGENT, "payer")
+        definitions.add_release(db, payer, definitions.load_release(db, payer.release_id))
+        changes = {
+            "tool": (operation, "name", "undeclared"),
+            "arguments": (operation, "arguments", {"amount": 500}),
+            "project": (db.get(RunRow, run.id), "project", "other"),
+            "requester": (db.get(RunRow, run.id), "principal", RITA),
+            "release": (db.get(RoleRow, run.root), "release_id", payer.release_id),
+            "memory": (db.get(ApprovalRow, operation.approval_id), "memory", {"limit": 2}),
+        }
+        setattr(*changes[bound])
+
+    run.write(change)
 
     assert (refused_with(run, step), run.effects()) == ("approval_invalidated", {})
+
+
+def test_memory_that_an_earlier_run_recalled_holds_back_a_write_of_the_next(run):
+    run.write(memory.put_entry, ANA, "user", "limit", 50, None)
+    run.use_memory("recall")
+    run.answer("The limit is 50.")
+    following = PlayedRun(run.host, conversation=run.scope)
+    [step] = following.calls(("ungated", {}))
+
+    run.write(memory.put_entry, ANA, "user", "limit", 5, None)
+
+    assert (refused_with(following, step), following.effects()) == ("memory_changed_or_expired", {})
+
+
+def test_memory_that_changes_between_the_decision_and_the_dispatch_holds_the_write_back(run):
+    run.write(memory.put_entry, ANA, "user", "limit", 50, None)
+    run.use_memory("recall")
+    step = approved(run)
+
+    run.write(memory.forget_entry, ANA, "user", "limit")
+
+    assert (refused_with(run, step), run.effects()) == ("memory_changed_or_expired", {})
+    assert run.approval(step).status == "invalidated"
 
 
 def test_an_approval_expires_with_the_memory_behind_it(run, clock):

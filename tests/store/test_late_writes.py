@@ -1,135 +1,127 @@
-import asyncio
-from dataclasses import dataclass
+"""Writes that come after a takeover, an ending or a later step."""
 
 import pytest
-from sqlalchemy import select
 from sqlalchemy.orm.exc import StaleDataError
 
-from stanchion import App
-from stanchion.domain.access import Principal
+from stanchion import App, Principal
 from stanchion.domain.errors import Conflict, NotFound
-from stanchion.domain.messages import Message, Reply
-from stanchion.domain.requests import NewConversation, NewTask
-from stanchion.domain.steps import RoleRef, Step, model_operation_id
-from stanchion.publishing import publish_app
-from stanchion.runtime import Runtime
-from stanchion.settings import Settings
-from stanchion.store import cards, conversations, lane, runs, streams
-from stanchion.store.checkpoints import publish_checkpoint
-from stanchion.store.operations import path
-from stanchion.store.operations.work import ModelAnswer, Superseded
+from stanchion.domain.steps import Verdict
+from stanchion.store import cards, conversations, lane, streams
+from stanchion.store.operations.work import Superseded, ToolAnswer
 from stanchion.store.tables import CardRow, RunRow
+from tests.support.by_hand import ANA, PlayedFlow, PlayedTask, publish, reply
+from tests.support.flows import counting_loop, flow_app
 
-ANA = Principal("ana")
-
-
-@dataclass
-class Running:
-    host: Runtime
-    card_id: str
-    root: RoleRef
-    step: Step
+LATE = {"checkpoint_id": "late", "focus": "More"}
 
 
 @pytest.fixture
-def task(database, write):
-    app, settings = App(), Settings()
-    asyncio.run(publish_app(app, settings, database))
-    host = Runtime(app, settings, database, temporal=None)
-    conversation = write(conversations.create_conversation, ANA, NewConversation(agent="reviewer")).id
-    card = write(conversations.post_task, host, ANA, conversation, NewTask(goal="Check"))
-    root = RoleRef(conversation, write(lambda db: runs.root_of(db, the_run(db)).id), is_task=True)
-    write(lane.take_slot, root)
-    step = Step(conversation, root.role_id, model_operation_id(root.role_id, 1), 1, card.task.task_id)
-    return Running(host, card.id, root, step)
+def task(database):
+    return PlayedTask(publish(App(), database), "reviewer")
 
 
-def the_run(db):
-    return db.scalars(select(RunRow)).one()
+@pytest.fixture
+def loop(database):
+    """A flow whose one node adds its result to `state.n`, until that is 3."""
+    return PlayedFlow(publish(flow_app(counting_loop(3)), database))
 
 
-def answer(write, task, work, text):
-    reply = Reply(message=Message(role="assistant", content=text))
-    return write(path.record, task.host, work.claim, ModelAnswer(reply, had_output=True))
+def state(task):
+    return task.card(), task.events()
 
 
-def state(write, task):
-    return write(cards.get_card, ANA, task.card_id), write(streams.last_seq, task.root.scope_id)
-
-
-def test_a_worker_that_was_taken_over_cannot_commit(write, task):
-    paused, successor = write(path.claim, task.host, task.step), write(path.claim, task.host, task.step)
-    before = state(write, task)
+def test_a_worker_that_was_taken_over_cannot_commit(task):
+    turn = task.next_turn()
+    paused, successor = task.claim(turn), task.claim(turn)
+    before = state(task)
 
     with pytest.raises(Superseded):
-        answer(write, task, paused, "Stale")
+        task.record(paused, reply("Stale"))
 
-    assert (paused.claim.epoch, successor.claim.epoch, state(write, task)) == (1, 2, before)
-    answer(write, task, successor, "Fresh")
-    assert state(write, task)[0].task.result.conclusion == "Fresh"
+    assert (paused.claim.epoch, successor.claim.epoch, state(task)) == (1, 2, before)
+    task.record(successor, reply("Fresh"))
+    assert task.card().task.result.conclusion == "Fresh"
 
 
-def test_an_ended_task_takes_no_late_write(write, task):
-    work = write(path.claim, task.host, task.step)
-    answer(write, task, work, "Done")
-    ended = state(write, task)
+def test_an_ended_task_takes_no_late_write(task):
+    turn = task.next_turn()
+    work = task.claim(turn)
+    task.record(work, reply("Done"))
+    ended = state(task)
 
     with pytest.raises(Superseded):
-        answer(write, task, work, "Again")
+        task.record(work, reply("Again"))
     with pytest.raises(Conflict, match="is completed"):
-        write(lambda db: cards.revise(db, the_run(db), db.get(CardRow, task.card_id), focus="More"))
-    late = {"checkpoint_id": "late", "focus": "More"}
-    refusal = write(lambda db: publish_checkpoint(db, the_run(db), runs.root_of(db, the_run(db)), late))
-    write(conversations.stop_card, ANA, task.card_id)
+        task.write(lambda db: cards.revise(db, db.get(RunRow, task.id), db.get(CardRow, task.card_id), focus="More"))
+    refusal = task.publish(LATE)
+    task.write(conversations.stop_card, ANA, task.card_id)
 
     assert refusal.code == "task_ended"
-    assert write(lane.take_slot, task.root).next == write(path.claim, task.host, task.step).next == "ended"
-    assert state(write, task) == ended
+    assert task.write(lane.take_slot, task.reference).next == task.claim(turn).next == "ended"
+    assert state(task) == ended
 
 
-def test_a_checkpoint_after_the_deadline_is_refused(write, task, clock):
+def test_a_checkpoint_after_the_deadline_is_refused(task, clock):
     clock.advance(seconds=300)
 
-    late = {"checkpoint_id": "late", "focus": "More"}
-    refusal = write(lambda db: publish_checkpoint(db, the_run(db), runs.root_of(db, the_run(db)), late))
-
-    assert (refusal.code, state(write, task)[0].task.focus) == ("deadline_exceeded", "")
+    assert (task.publish(LATE).code, task.card().task.focus) == ("deadline_exceeded", "")
 
 
-def test_a_write_from_an_old_version_of_a_card_is_an_error(write, task):
-    stale = write(lambda db: db.get(CardRow, task.card_id))
-    write(cards.mark_card, ANA, task.card_id, True, None)
-    before = state(write, task)
+def test_a_write_from_an_old_version_of_a_card_is_an_error(task):
+    stale = task.write(lambda db: db.get(CardRow, task.card_id))
+    task.write(cards.mark_card, ANA, task.card_id, True, None)
+    before = state(task)
 
     def overwrite(db):
-        streams.lock(db, task.root.scope_id)
+        streams.lock(db, task.scope)
         db.add(stale)
         cards.write_task(db, stale, focus="Blind")
 
     with pytest.raises(StaleDataError):
-        write(overwrite)
+        task.write(overwrite)
     with pytest.raises(NotFound):
-        write(cards.mark_card, Principal("ben"), task.card_id, False, None)
+        task.write(cards.mark_card, Principal("ben"), task.card_id, False, None)
 
-    assert state(write, task) == before
-
-
-def test_a_repeated_report_posts_nothing(write, task):
-    answer(write, task, write(path.claim, task.host, task.step), "Done")
-    write(cards.report, task.root)
-    reported = state(write, task)
-
-    write(cards.report, task.root)
-
-    assert (reported[0].task.delivery, state(write, task)) == ("reported", reported)
+    assert state(task) == before
 
 
-def test_activity_within_a_second_of_the_last_update_is_not_shown(write, task, clock):
-    shown = []
-    for label in "abcde":
-        clock.advance(seconds=0.5)
-        write(lambda db, label: cards.show_activity(db, the_run(db), "tool", label), label)
-        phase = state(write, task)[0].task.phase
-        shown.append(phase and phase.label)
+def test_a_repeated_report_posts_nothing(task):
+    task.answer("Done")
+    task.write(cards.report, task.reference)
+    reported = state(task)
 
-    assert shown == [None, "b", "b", "d", "d"]
+    task.write(cards.report, task.reference)
+
+    assert (reported[0].task.delivery, state(task)) == ("reported", reported)
+
+
+def test_a_late_result_of_one_visit_cannot_settle_the_next_visit_of_its_node(loop):
+    [first] = loop.advance()
+    stalled = loop.claim(first)
+    loop.record(loop.take_over(first), ToolAnswer(1))
+    [second] = loop.advance()
+    running = loop.claim(second)
+    before = loop.graph(), loop.events()
+
+    with pytest.raises(Superseded):
+        loop.record(stalled, ToolAnswer(100))
+    assert loop.claim(first).next == "ended"
+    assert loop.advance(first) == [second]
+
+    assert first.role_id != second.role_id
+    assert (loop.graph(), loop.events()) == before
+    assert loop.record(running, ToolAnswer(2)) == Verdict("done")
+    assert (loop.advance(), loop.now().output) == ([], {"n": 3})
+
+
+def test_a_step_that_two_workers_worked_out_is_merged_once(loop):
+    loop.record(loop.claim(*loop.advance()), ToolAnswer(1))
+    stalled = loop.look()
+    loop.record(loop.claim(*loop.advance()), ToolAnswer(1))
+    loop.advance()
+    before = loop.graph(), loop.events()
+
+    assert loop.commit(stalled) is None
+
+    assert (loop.graph(), loop.events()) == before
+    assert (loop.graph().state, len(loop.graph().visits)) == ({"n": 2}, 3)

@@ -1,25 +1,43 @@
 """One run against the real store, with the test in the place of its workflows and workers."""
 
 import asyncio
+import hashlib
 import json
 from dataclasses import replace
+from uuid import uuid4
 
 from stanchion import Agent, App, Approval, Principal
+from stanchion.domain.flows import stepper
 from stanchion.domain.messages import Message, Reply, ToolCall
-from stanchion.domain.requests import ApprovalDecision, EffectResolution, NewConversation, NewMessage
-from stanchion.domain.steps import Step, model_operation_id
+from stanchion.domain.passages import Passage
+from stanchion.domain.requests import (
+    ApprovalDecision,
+    EffectResolution,
+    NewConversation,
+    NewFlowRun,
+    NewMessage,
+    NewTask,
+)
+from stanchion.domain.steps import FlowRef, RoleRef, Step, Verdict, model_operation_id
 from stanchion.publishing import publish_app
 from stanchion.runtime import Runtime
 from stanchion.settings import Settings
-from stanchion.store import approvals, conversations, effects, runs
+from stanchion.store import approvals, audit, blobs, cards, conversations, effects, files, flows, lane, runs, streams
+from stanchion.store.checkpoints import publish_checkpoint
 from stanchion.store.operations import path
 from stanchion.store.operations.work import ModelAnswer, StoreChange
 from stanchion.store.pages import Paging
-from stanchion.store.tables import OperationRow, RunRow
+from stanchion.store.tables import CardRow, OperationRow, RoleRow, RunRow
 from stanchion.tools import memory
 
 ANA, RITA = Principal("ana", ["reviewer"]), Principal("rita", ["reviewer"])
 APPROVAL_SECONDS = 100
+
+
+def publish(app, database, **settings):
+    """Returns the host that the app's runs are played on."""
+    asyncio.run(publish_app(app, Settings(**settings), database))
+    return Runtime(app, Settings(**settings), database, temporal=None)
 
 
 def publish_payer(database):
@@ -32,26 +50,61 @@ def publish_payer(database):
         app.tool(name=effect or "undeclared", effect=effect, approval=gate)(pay)
     app.tool(name="write", effect="write", approval=gate, lookup=lambda ctx: None)(pay)
     app.tool(name="ungated", effect="write", lookup=lambda ctx: None)(pay)
-    tools = ["read", "idempotent", "undeclared", "write", "ungated", "recall", "remember"]
+    tools = ["read", "idempotent", "undeclared", "write", "ungated", "recall", "remember", "ask_user"]
     executors = [{"name": "clerk", "tools": ["ungated"], "limits": {"seconds": APPROVAL_SECONDS}}]
     app.add(Agent(name="payer", mode="plan", parallel=True, tools=tools, executors=executors))
-    asyncio.run(publish_app(app, Settings(), database))
-    return Runtime(app, Settings(), database, temporal=None)
+    return publish(app, database)
+
+
+def upload(database, *texts):
+    """The id of a new file of Ana's, with these passages."""
+    content, blob_id = "\n\n".join(texts).encode(), uuid4().hex
+    passages = [Passage(index, text, "") for index, text in enumerate(texts, 1)]
+    content_hash = f"sha256:{hashlib.sha256(content).hexdigest()}"
+    with database.transaction() as db:
+        for step in blobs.blob_writes(blob_id, content, passages):
+            step(db)
+    with database.transaction() as db:
+        stored = files.Upload("plan.md", blob_id, content_hash, len(content), len(texts), len(content), [])
+        return files.create_file(db, ANA, stored).id
+
+
+def reply(text="", *calls):
+    """What a model gave. Each call is a name and its arguments."""
+    made = [ToolCall(id="", name=name, arguments=json.dumps(arguments)) for name, arguments in calls]
+    return ModelAnswer(Reply(message=Message(role="assistant", content=text, tool_calls=made)), had_output=True)
 
 
 class PlayedRun:
-    def __init__(self, host):
+    """Ana's question to an agent, in a new conversation unless one is given."""
+
+    def __init__(self, host, agent="payer", *, conversation=None, **request):
         self.host, self._turns = host, {}
-        self.scope = self.write(conversations.create_conversation, ANA, NewConversation(agent="payer")).id
-        self.id = self.write(conversations.post_message, host, ANA, self.scope, NewMessage(text="Pay.")).run_id
+        self.scope = conversation
+        self.id = self._start(agent, **request)
         self.root = self.write(lambda db: runs.root_of(db, db.get(RunRow, self.id)).id)
+
+    def _start(self, agent):
+        self._converse_with(agent)
+        return self.send("Pay.").run_id
+
+    def _converse_with(self, agent):
+        self.scope = self.scope or self.write(conversations.create_conversation, ANA, NewConversation(agent=agent)).id
 
     def write(self, work, *arguments):
         with self.host.database.transaction() as db:
             return work(db, *arguments)
 
+    def send(self, text):
+        return self.write(conversations.post_message, self.host, ANA, self.scope, NewMessage(text=text))
+
     def claim(self, step):
         return self.write(path.claim, self.host, step)
+
+    def take_over(self, step):
+        """Claim as a new worker, which remembers nothing."""
+        self.host = Runtime(self.host.app, self.host.settings, self.host.database, temporal=None)
+        return self.claim(step)
 
     def record(self, work, outcome):
         return self.write(path.record, self.host, work.claim, outcome)
@@ -64,17 +117,31 @@ class PlayedRun:
     def calls(self, *calls, role=None):
         """Let the model make these calls, each a name and its arguments, and return their steps."""
         turn = self.next_turn(role)
-        made = [ToolCall(id="", name=name, arguments=json.dumps(arguments)) for name, arguments in calls]
-        answer = ModelAnswer(Reply(message=Message(role="assistant", tool_calls=made)), had_output=True)
-        batch = self.record(self.claim(turn), answer).batch
+        batch = self.record(self.claim(turn), reply("", *calls)).batch
         return [replace(turn, operation_id=each.operation_id) for each in batch.calls]
+
+    def answer(self, text, role=None):
+        return self.record(self.claim(self.next_turn(role)), reply(text))
 
     def use_memory(self, tool, **arguments):
         [step] = self.calls((tool, arguments))
         self.record(self.claim(step), StoreChange(getattr(memory, tool)))
 
+    def now(self):
+        return self.write(audit.get_run, ANA, self.id)
+
+    def role(self, role_id):
+        return self.write(lambda db: db.get(RoleRow, role_id))
+
     def operation(self, step):
         return self.write(lambda db: db.get(OperationRow, step.operation_id))
+
+    def events(self):
+        return self.write(streams.events_after, self.scope, 0, 10_000)
+
+    def records(self, event_type):
+        """What each event of this type holds."""
+        return [event.data[event_type.partition(".")[0]] for event in self.events() if event.type == event_type]
 
     def approval(self, step):
         return self.write(approvals.get_approval, ANA, self.operation(step).approval_id)
@@ -92,3 +159,52 @@ class PlayedRun:
 
     def resolve(self, effect_id, outcome, by=RITA):
         return self.write(effects.resolve, by, effect_id, EffectResolution(outcome=outcome, note="Checked."))
+
+
+class PlayedTask(PlayedRun):
+    """A background task that has its slot."""
+
+    def __init__(self, *arguments, **request):
+        super().__init__(*arguments, **request)
+        self.reference = RoleRef(self.scope, self.root, is_task=True)
+        self.write(lane.take_slot, self.reference)
+
+    def _start(self, agent, **request):
+        self._converse_with(agent)
+        wanted = NewTask(goal="Check.", agent=agent, **request)
+        self.card_id = self.write(conversations.post_task, self.host, ANA, self.scope, wanted).id
+        return self.write(lambda db: db.get(CardRow, self.card_id).run_id)
+
+    def card(self):
+        return self.write(cards.get_card, ANA, self.card_id)
+
+    def publish(self, candidate):
+        """Returns the receipt or the refusal."""
+        return self.write(
+            lambda db: publish_checkpoint(db, db.get(RunRow, self.id), db.get(RoleRow, self.root), candidate)
+        )
+
+
+class PlayedFlow(PlayedRun):
+    def __init__(self, host, flow="flow", **request):
+        super().__init__(host, flow, **request)
+
+    def _start(self, flow, **request):
+        self.scope = self.write(flows.start_flow, ANA, flow, NewFlowRun(**request)).run_id
+        return self.scope
+
+    def look(self, *unfinished):
+        return self.write(flows.look, FlowRef(self.id, [step.role_id for step in unfinished]))
+
+    def commit(self, finished):
+        onward = stepper.advance(finished.release.flow, finished.input, finished.position, finished.visits)
+        return self.write(flows.commit_step, FlowRef(self.id), finished.position.step, onward)
+
+    def advance(self, *unfinished):
+        """Take the next step, if it is due, and return a step for each visit that is to be made."""
+        seen = self.look(*unfinished)
+        verdict = seen if isinstance(seen, Verdict) else self.commit(seen)
+        return [Step(self.id, visit.role_id, visit.operation_id, 1, self.id) for visit in verdict.visits]
+
+    def graph(self):
+        return self.write(flows.get_graph, ANA, self.id)
