@@ -4,7 +4,10 @@ from hypothesis import HealthCheck, settings
 from tests.support.outside import forget_outside_settings
 from tests.support.postgres import fresh_database, postgres_server
 
-pytest_plugins = ["stanchion.testing.plugin"]
+pytest_plugins = [
+    "stanchion.testing.plugin",
+    *(f"tests.support.{module}" for module in ("desk", "refunds", "reports", "takeover")),
+]
 
 settings.register_profile(
     "quick", max_examples=50, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]

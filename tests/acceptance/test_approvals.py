@@ -6,12 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from stanchion import ApiError, App, Approval, Deny, Patch
-from tests.support import refunds as support
 from tests.support.agent_runs import delegate, outcome, planning, wait_for_timer, with_temporal
 from tests.support.refunds import Case, refund, refusal
 from tests.support.waiting import wait_until
-
-ledger, refunds = support.ledger, support.refunds
 
 
 def test_what_runs_is_what_was_shown_after_the_hooks(refunds, ledger):

@@ -8,7 +8,8 @@ import pytest
 
 from stanchion import Agent, App, Deny, Patch
 from stanchion.testing import call, http_error, say
-from tests.support.dialogue import Dialogue, assert_calls_are_answered, error_in
+from tests.support.agent_runs import Run, error_in
+from tests.support.transcripts import assert_calls_are_answered
 
 WINDOW = 4000
 SUMMARY = "# Summary of earlier work\n\nPages were read."
@@ -58,42 +59,41 @@ def app(reads):
 
 
 @pytest.fixture
-def talk(app, start_stack):
-    def talk(script, window=WINDOW, **definition):
+def ask(app, start_stack):
+    def ask(script, text="Go.", window=WINDOW, **definition):
         app.add(Agent(name="agent", instructions="Be brief.", tools=["read_page"], **definition))
-        return Dialogue(start_stack(app, script, model_window=window))
+        return Run(start_stack(app, script, model_window=window), text, agent="agent", user="ana")
 
-    return talk
+    return ask
 
 
-def test_recent_runs_come_in_full_whatever_their_outcome_and_older_ones_keep_their_gist(talk):
+def test_recent_runs_come_in_full_whatever_their_outcome_and_older_ones_keep_their_gist(ask):
     release = threading.Event()
-    chat = talk(
+    run = ask(
         [
             *(page(1, 2).held_until(release), "A1"),
             *(page(2, 2), http_error(400)),
             *(page(3, 2), say("Never ", "finished").held_until(threading.Event())),
             *(page(4, 2), http_error(400)),
             "A5",
-        ]
+        ],
+        "Q1",
     )
-    chat.send("Q1")
-    chat.model.wait_for_requests(1)
-    chat.send("S1")
+    run.model.wait_for_requests(1)
+    run.send("S1")
     release.set()
-    chat.finish()
-    chat.ask("Q2")
-    chat.send("Q3")
-    chat.model.wait_for_requests(6)
-    chat.client.stop_run(chat.run_id)
-    chat.finish()
-    chat.ask("Q4")
+    run.ended()
+    run.followed_by("Q2").ended()
+    third = run.followed_by("Q3")
+    run.model.wait_for_requests(6)
+    third.stop()
+    run.followed_by("Q4").ended()
 
-    chat.ask("Q5")
+    run.followed_by("Q5").ended()
 
     failed = "(This run gave no answer. It ended as failed: model_error.)"
     stopped = "(This run gave no answer. It ended as stopped: stopped.)"
-    messages = chat.model.requests[-1].messages
+    messages = run.model.requests[-1].messages
     assert [message["content"] or "call" for message in messages] == [
         *("Be brief.", "Q1", "S1", "A1", "Q2", failed),
         *("Q3", "call", text_of(3, 2), stopped),
@@ -103,74 +103,74 @@ def test_recent_runs_come_in_full_whatever_their_outcome_and_older_ones_keep_the
     assert_calls_are_answered(messages)
 
 
-def test_a_full_context_is_compacted_at_no_cost_in_loops_and_the_originals_are_kept(talk):
+def test_a_full_context_is_compacted_at_no_cost_in_loops_and_the_originals_are_kept(ask):
     release = threading.Event()
     replies = page(1).held_until(release), page(2, 350) + page(3, 350), page(4), page(5), page(6), "Read.", "Bye."
     summary = say("Pages were read.").with_usage(1000, 50)
-    chat = talk(working(*replies, summary=summary), limits={"loops": 6}, compaction_instructions="Keep page numbers.")
-    chat.send("Read them all.")
-    chat.model.wait_for_requests(1)
-    chat.send("Mind the footnotes.")
+    definition = {"limits": {"loops": 6}, "compaction_instructions": "Keep page numbers."}
+    run = ask(working(*replies, summary=summary), "Read them all.", **definition)
+    run.model.wait_for_requests(1)
+    run.send("Mind the footnotes.")
     release.set()
 
-    run = chat.finish()
+    ended = run.ended()
 
-    *_, before, compaction, after = chat.model.requests
-    assert [is_compaction(request) for request in chat.model.requests] == [False] * 5 + [True, False]
+    *_, before, compaction, after = run.model.requests
+    assert [is_compaction(request) for request in run.model.requests] == [False] * 5 + [True, False]
     assert tokens_in(after) < 0.6 * WINDOW < tokens_in(before) < 0.8 * WINDOW
     assert (pages_in(compaction), pages_in(after)) == ([1, 2, 3, 4], [5, 6])
     assert compaction.tool_names == []
     assert compaction.system.endswith("Use at most 200 words.\n\nKeep page numbers.")
     assert after.user_texts == ["Read them all.", "Mind the footnotes.", SUMMARY]
     assert_calls_are_answered(after.messages)
-    assert (run["output"], run["usage"]["loops"], run["usage"]["input_tokens"]) == ("Read.", 6, 1060)
-    assert [each["body"]["content"][:8] for each in chat.entries() if each["kind"] == "result"] == [
+    assert (ended["output"], ended["usage"]["loops"], ended["usage"]["input_tokens"]) == ("Read.", 6, 1060)
+    assert [each["body"]["content"][:8] for each in run.entries() if each["kind"] == "result"] == [
         f"<page {number}>" for number in range(1, 7)
     ]
-    assert [change["kind"] for change in chat.events("context.changed")] == ["summary"]
-    chat.ask("Thanks.")
-    assert chat.model.requests[-1].messages[:-2] == after.messages
+    assert [change["kind"] for change in run.records("context.changed")] == ["summary"]
+    run.followed_by("Thanks.").ended()
+    assert run.model.requests[-1].messages[:-2] == after.messages
 
 
-def test_a_run_goes_on_through_many_windows_and_no_result_is_summarised_unseen(talk):
-    chat = talk(working(*(page(2 * turn, 600) + page(2 * turn + 1, 300) for turn in range(12)), "Read."))
+def test_a_run_goes_on_through_many_windows_and_no_result_is_summarised_unseen(ask):
+    run = ask(working(*(page(2 * turn, 600) + page(2 * turn + 1, 300) for turn in range(12)), "Read."))
 
-    assert chat.ask()["output"] == "Read."
+    assert run.ended()["output"] == "Read."
 
-    turns = [request for request in chat.model.requests if not is_compaction(request)]
-    compactions = [request for request in chat.model.requests if is_compaction(request)]
+    turns = [request for request in run.model.requests if not is_compaction(request)]
+    compactions = [request for request in run.model.requests if is_compaction(request)]
     assert [pages_in(request)[-2:] for request in turns[1:]] == [[2 * turn, 2 * turn + 1] for turn in range(12)]
     assert [number for request in [*compactions, turns[-1]] for number in pages_in(request)] == list(range(24))
     assert all(SUMMARY in request.user_texts[0] for request in compactions[1:])
-    for request in chat.model.requests:
+    for request in run.model.requests:
         assert_calls_are_answered(request.messages)
         assert tokens_in(request) < 0.8 * WINDOW
 
 
-def test_the_models_own_count_of_tokens_starts_a_compaction(talk):
-    chat = talk(working(page(1, 2), page(2, 2).with_usage(3300, 5), "Read."))
+def test_the_models_own_count_of_tokens_starts_a_compaction(ask):
+    run = ask(working(page(1, 2), page(2, 2).with_usage(3300, 5), "Read."))
 
-    chat.ask()
+    run.ended()
 
-    assert [pages_in(request) for request in chat.model.requests if is_compaction(request)] == [[1]]
+    assert [pages_in(request) for request in run.model.requests if is_compaction(request)] == [[1]]
 
 
-def test_a_request_that_fits_is_sent_although_compaction_can_free_little_or_nothing(talk):
-    chat = talk(working(page(1, 2), page(2, 2), "Read."))
+def test_a_request_that_fits_is_sent_although_compaction_can_free_little_or_nothing(ask):
     question = "word " * 2700
+    run = ask(working(page(1, 2), page(2, 2), "Read."), question)
 
-    assert chat.ask(question)["output"] == "Read."
-    assert [is_compaction(request) for request in chat.model.requests] == [False, False, True, False]
-    assert chat.model.requests[-1].user_texts == [question, SUMMARY]
+    assert run.ended()["output"] == "Read."
+    assert [is_compaction(request) for request in run.model.requests] == [False, False, True, False]
+    assert run.model.requests[-1].user_texts == [question, SUMMARY]
 
 
-def test_a_request_that_cannot_fit_fails_without_a_model_call(talk):
-    chat = talk(["Hello."])
-    chat.ask("Hi.")
+def test_a_request_that_cannot_fit_fails_without_a_model_call(ask):
+    run = ask(["Hello."])
+    run.ended()
 
-    error = chat.ask("word " * WINDOW)["error"]
+    error = run.followed_by("word " * WINDOW).ended()["error"]
 
-    assert (error["code"], len(chat.model.requests)) == ("context_overflow", 1)
+    assert (error["code"], len(run.model.requests)) == ("context_overflow", 1)
     assert "window holds 4,000" in error["message"]
     assert "new conversation" in error["message"]
 
@@ -183,16 +183,16 @@ def test_a_request_that_cannot_fit_fails_without_a_model_call(talk):
         (say("long " * WINDOW), "context_overflow", "would fill the window again", 60),
     ],
 )
-def test_a_failed_compaction_ends_the_role_with_the_cause(talk, summary, code, cause, input_tokens):
-    chat = talk(working(*map(page, range(5)), summary=summary))
+def test_a_failed_compaction_ends_the_role_with_the_cause(ask, summary, code, cause, input_tokens):
+    run = ask(working(*map(page, range(5)), summary=summary))
 
-    run = chat.ask()
+    ended = run.ended()
 
-    assert (run["status"], run["error"]["code"], run["usage"]["input_tokens"]) == ("failed", code, input_tokens)
-    assert cause in run["error"]["message"]
+    assert (ended["status"], ended["error"]["code"], ended["usage"]["input_tokens"]) == ("failed", code, input_tokens)
+    assert cause in ended["error"]["message"]
 
 
-def test_hooks_see_a_compaction_and_their_patches_outlast_it(app, talk):
+def test_hooks_see_a_compaction_and_their_patches_outlast_it(app, ask):
     @app.hook("after_tool")
     def mask(call):
         return Patch(result=call.result.replace("<page 0>", "<page 99>"), context="An early note.")
@@ -208,20 +208,20 @@ def test_hooks_see_a_compaction_and_their_patches_outlast_it(app, talk):
     def amend(call):
         return Patch(result=f"{call.result} Amended.") if call.kind == "compaction" else None
 
-    chat = talk(working(*map(page, range(5)), "Read."), hooks=["mask", "guard", "amend"])
+    run = ask(working(*map(page, range(5)), "Read."), hooks=["mask", "guard", "amend"])
 
-    chat.ask()
+    run.ended()
 
-    *_, compaction, after = chat.model.requests
+    *_, compaction, after = run.model.requests
     assert (compaction.system, pages_in(compaction)) == ("Sum up.", [99, 1, 2])
     assert after.user_texts == ["Go.", "An early note.", f"{SUMMARY} Amended.", "A newer note."]
 
 
-def test_a_denied_compaction_ends_the_role(app, talk):
+def test_a_denied_compaction_ends_the_role(app, ask):
     app.hook("before_model", name="refuse")(lambda call: Deny("no summaries") if call.kind == "compaction" else None)
-    chat = talk(list(map(page, range(5))), hooks=["refuse"])
+    run = ask(list(map(page, range(5))), hooks=["refuse"])
 
-    assert chat.ask()["error"] == {
+    assert run.ended()["error"] == {
         "code": "denied",
         "message": "The context was full, and compacting it failed: no summaries",
     }
@@ -232,7 +232,7 @@ def way_to_read_on(result):
     return shown, json.loads(re.search(r"\{.*\}", note)[0]) if note else None
 
 
-def test_a_result_of_five_megabytes_is_stored_whole_and_read_in_pages(talk, reads):
+def test_a_result_of_five_megabytes_is_stored_whole_and_read_in_pages(ask, reads):
     whole = text_of(1, 1_250_000)
 
     def script(request):
@@ -244,37 +244,37 @@ def test_a_result_of_five_megabytes_is_stored_whole_and_read_in_pages(talk, read
         last, past = (call("read_result", {**onward, "offset": len(whole) + shift}) for shift in (-8, 0))
         return last + past if request.number == 3 else "Read."
 
-    chat = talk(script, window=128_000)
+    run = ask(script, window=128_000)
 
-    assert chat.ask()["output"] == "Read."
-    first, second, last, past = chat.model.requests[-1].tool_results
+    assert run.ended()["output"] == "Read."
+    first, second, last, past = run.model.requests[-1].tool_results
     start, following = way_to_read_on(first)[0], way_to_read_on(second)[0]
-    assert (reads, chat.operations("tool")[0]["raw"] == whole) == ([1], True)
+    assert (reads, run.operations("tool")[0]["raw"] == whole) == ([1], True)
     assert 100_000 < len(following) <= len(start) <= 102_400
     assert whole.startswith(start + following)
     assert (last, error_in(past)["code"]) == (whole[-8:], "invalid_arguments")
-    assert ["read_result" in request.tool_names for request in chat.model.requests] == [False, True, True, True]
+    assert ["read_result" in request.tool_names for request in run.model.requests] == [False, True, True, True]
 
 
-def test_a_result_of_another_conversation_cannot_be_read(talk):
+def test_a_result_of_another_conversation_cannot_be_read(ask):
     def script(request):
         if request.number == 4:
-            return call("read_result", way_to_read_on(chat.model.requests[1].tool_results[0])[1])
+            return call("read_result", way_to_read_on(run.model.requests[1].tool_results[0])[1])
         return "Read." if request.tool_results else page(request.number, 1200)
 
-    chat = talk(script)
-    chat.ask()
+    run = ask(script)
+    run.ended()
 
-    Dialogue(chat.stack).ask()
+    Run(run.stack, agent="agent", user="ana").ended()
 
-    assert error_in(chat.model.requests[-1].tool_results[1])["code"] == "unknown_result"
+    assert error_in(run.model.requests[-1].tool_results[1])["code"] == "unknown_result"
 
 
-def test_many_long_results_of_one_reply_all_reach_the_model(talk):
-    chat = talk(working(reduce(add, (page(number, 2000) for number in range(6))), "Read."))
+def test_many_long_results_of_one_reply_all_reach_the_model(ask):
+    run = ask(working(reduce(add, (page(number, 2000) for number in range(6))), "Read."))
 
-    chat.ask()
+    run.ended()
 
-    request = chat.model.requests[-1]
+    request = run.model.requests[-1]
     assert pages_in(request) == list(range(6))
     assert all(way_to_read_on(result)[1] for result in request.tool_results)

@@ -2,12 +2,9 @@
 
 import pytest
 
-from tests.support import refunds as support
 from tests.support.agent_runs import outcome
 from tests.support.refunds import Case, refund, refusal
 from tests.support.waiting import wait_until
-
-ledger, refunds = support.ledger, support.refunds
 
 
 @pytest.fixture

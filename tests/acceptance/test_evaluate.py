@@ -12,10 +12,8 @@ from stanchion.cli.evaluate import evaluate
 from stanchion.domain.errors import NotFound
 from stanchion.testing import Stack, call
 from tests.support.agent_runs import Run, app_with, delegate, echo, planner_with, planning
-from tests.support.reports import open_desk, reports  # noqa: F401
+from tests.support.reports import open_desk
 from tests.support.waiting import wait_until
-
-# ruff: noqa: F811
 
 SCORED = ["order", "each_step_once", "citations_exist", "approvals_before_effects", "budgets_kept"]
 REPEAT_ATTEMPT = "UPDATE operations SET attempts = json_insert(attempts, '$[#]', attempts -> 0)"

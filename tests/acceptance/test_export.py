@@ -10,18 +10,12 @@ from selectolax.lexbor import LexborHTMLParser
 
 from stanchion.domain.cards import Result, SavedFile
 from stanchion.domain.export import as_html, as_markdown
-from tests.support.desk import PLAN, checkpoint, finding, open_desk, signed_in
+from tests.support.desk import PLAN, checkpoint, finding, signed_in
 from tests.support.tasks import task
 
 MARKUP = "<img src=x onerror=alert()> [a](javascript:b) ![c](d.png) *e* `f` <b>g &amp; | ~~h~~"
 OWN_TAGS = {"body", "h1", "h2", "p", "ul", "li", "blockquote"}
 PIECES = [*"<>&*_`[]()#!|~\\-+=.:;\"' \n1a", "&#60;", "<script>", "</title>", "<!--", "```", "    ", "1.", "---"]
-
-
-@pytest.fixture(scope="module")
-def desk(temporal_address):
-    with open_desk(temporal_address) as desk:
-        yield desk
 
 
 def rendered(exported, file_format):

@@ -8,9 +8,8 @@ import pytest
 from stanchion import ApiError, App
 from stanchion.store import flows
 from stanchion.testing import call, say
-from tests.support.agent_runs import PATIENCE, closed_histories_from, outcome, with_temporal
+from tests.support.agent_runs import PATIENCE, closed_histories_from, finished, outcome, with_temporal
 from tests.support.flows import FlowCase, counting_loop, edge, fan_out, flow_app, flow_of, giving
-from tests.support.mcp_runs import finished
 from tests.support.refunds import refusal
 from tests.support.waiting import wait_until
 

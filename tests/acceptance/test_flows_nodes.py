@@ -6,14 +6,11 @@ import pytest
 
 from stanchion import Agent, App, Approval, Deny, Patch
 from stanchion.testing import call, say
-from tests.support import refunds
-from tests.support.agent_runs import delegate, error_in, outcome, planning
+from tests.support.agent_runs import delegate, error_in, finished, outcome, planning
 from tests.support.flows import FlowCase, counting_loop, edge, fan_out, flow_app, flow_of, giving
-from tests.support.mcp_runs import Awkward, finished
+from tests.support.mcp_runs import Awkward
 from tests.support.refunds import refund, refund_app
 from tests.support.waiting import wait_until
-
-ledger = refunds.ledger
 
 pytestmark = pytest.mark.timeout(300)
 

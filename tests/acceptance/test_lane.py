@@ -2,16 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-import pytest
-
 from tests.support.desk import Gate, checkpoint, finding, open_desk
 from tests.support.waiting import wait_until
-
-
-@pytest.fixture(scope="module")
-def desk(temporal_address):
-    with open_desk(temporal_address) as desk:
-        yield desk
 
 
 def held(desk, conversation, count):

@@ -5,12 +5,9 @@ import threading
 import pytest
 
 from stanchion.testing import call
-from tests.support import refunds as support
 from tests.support.agent_runs import outcome
 from tests.support.refunds import Case, refund, refusal
 from tests.support.waiting import wait_until
-
-ledger, refunds = support.ledger, support.refunds
 
 PAST = "2001-01-01T00:00:00Z"
 CHANGED = ("failed", "memory_changed_or_expired")

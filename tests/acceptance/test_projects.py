@@ -6,14 +6,8 @@ from uuid import uuid4
 
 import pytest
 
-from tests.support.desk import PLAN, checkpoint, finding, open_desk
+from tests.support.desk import PLAN, checkpoint, finding
 from tests.support.refunds import refusal
-
-
-@pytest.fixture(scope="module")
-def desk(temporal_address):
-    with open_desk(temporal_address) as desk:
-        yield desk
 
 
 class Project:

@@ -7,9 +7,7 @@ import httpx2
 import pytest
 
 from tests.support.refunds import refusal
-from tests.support.reports import DRAFT, reports  # noqa: F401
-
-# ruff: noqa: F811
+from tests.support.reports import DRAFT
 
 NODES = ["recall", "collect", "draft", "verify", "publish"]
 

@@ -5,13 +5,14 @@ import subprocess
 
 import pytest
 
-from stanchion import ApiError, App, ToolContext
+from stanchion import App, ToolContext
 from stanchion.domain.workspaces import MAIN, WorkspaceRef
 from stanchion.settings import Settings
 from stanchion.testing import call
 from stanchion.tools.workspace.folders import Workspaces
 from tests.support.agent_runs import Run, app_with, delegate, error_in, outcome, planning
 from tests.support.guides import Guide
+from tests.support.refunds import refusal
 from tests.support.sandbox import Sleepers, ensure_bubblewrap
 from tests.support.waiting import wait_until
 
@@ -58,12 +59,6 @@ def paths(run):
 
 def folder_of(run):
     return Workspaces(run.stack.settings).folder(WorkspaceRef(run.conversation, MAIN, run.id))
-
-
-def refusal(request, *arguments):
-    with pytest.raises(ApiError) as raised:
-        request(*arguments)
-    return raised.value.status
 
 
 def test_tools_and_scripts_share_files_and_temporary_ones_go_with_the_run(start_stack):
@@ -116,11 +111,11 @@ def test_a_workspace_is_closed_to_other_conversations_and_people(start_stack):
     assert codes(refused) == ["not_found", *["invalid_path"] * 3]
     assert json.loads(script)["exit_code"] == 1
     for other in (stack.client("eve"), stack.client("root", roles=["admin"])):
-        assert refusal(other.list_workspace, first.conversation) == 404
-        assert refusal(other.download_workspace_file, first.conversation, "secret") == 404
-        assert refusal(other.list_run_workspace, first.id) == 404
-        assert refusal(other.download_run_workspace_file, first.id, "secret") == 404
-    assert refusal(first.client.download_workspace_file, first.conversation, f"../{MAIN}/secret") == 422
+        assert refusal(other.list_workspace, first.conversation)[0] == 404
+        assert refusal(other.download_workspace_file, first.conversation, "secret")[0] == 404
+        assert refusal(other.list_run_workspace, first.id)[0] == 404
+        assert refusal(other.download_run_workspace_file, first.id, "secret")[0] == 404
+    assert refusal(first.client.download_workspace_file, first.conversation, f"../{MAIN}/secret")[0] == 422
 
 
 def test_no_tool_or_route_follows_a_link(start_stack, tmp_path):
@@ -141,7 +136,7 @@ def test_no_tool_or_route_follows_a_link(start_stack, tmp_path):
     assert (outside / "f").read_text() == "outside"
     (folder_of(run) / "d").symlink_to(outside)
     assert paths(run) == []
-    assert refusal(run.client.download_workspace_file, run.conversation, "d/f") == 422
+    assert refusal(run.client.download_workspace_file, run.conversation, "d/f")[0] == 422
 
 
 def test_a_bad_call_says_why_and_changes_nothing(start_stack):
@@ -250,7 +245,7 @@ def test_missing_storage_is_an_error_and_no_other_folder_is_used(start_stack, tm
 
     assert codes(results(run)) == ["workspace_unavailable"] * 3
     assert "STANCHION_WORKSPACES" in results(run)[0]
-    assert refusal(run.client.list_workspace, run.conversation) == 503
+    assert refusal(run.client.list_workspace, run.conversation)[0] == 503
     assert not (tmp_path / "unmounted").exists()
     assert not (stack.settings.data / "workspaces").exists()
 

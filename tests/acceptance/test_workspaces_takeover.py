@@ -4,13 +4,10 @@ import asyncio
 import os
 import signal
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from stanchion import Agent, App
-from stanchion.publishing import publish_app
-from stanchion.runtime import Runtime
 from stanchion.settings import Settings
 from stanchion.store.database import Database
 from stanchion.store.operations.work import Superseded
@@ -18,10 +15,9 @@ from stanchion.testing import call
 from stanchion.tools.workspace.folders import Workspaces
 from stanchion.tools.workspace.tools import WorkspaceTools
 from tests.support.agent_runs import Run, app_with, error_in, outcome
-from tests.support.by_hand import PlayedRun
-from tests.support.commands import Shell
+from tests.support.by_hand import PlayedRun, publish
 from tests.support.sandbox import Sleepers, ensure_bubblewrap
-from tests.support.takeover import Takeover
+from tests.support.takeover import Takeover, shell_for
 from tests.support.waiting import wait_until
 
 
@@ -33,12 +29,11 @@ def make_app():
 def begin(start_stack, temporal_address, tmp_path):
     ensure_bubblewrap()
     (volume := tmp_path / "volume").mkdir()
-    environment = {"TEMPORAL_ADDRESS": temporal_address, "PYTHONPATH": str(Path(__file__).parents[2])}
 
     def start_on_the_volume(*arguments, **settings):
         return start_stack(*arguments, **{**settings, "workspaces": volume})
 
-    with closing(Shell(tmp_path, STANCHION_WORKSPACES=str(volume), **environment)) as shell:
+    with closing(shell_for(tmp_path, temporal_address)) as shell:
         yield lambda script: Takeover(start_on_the_volume, shell, f"sqlite:///{tmp_path}/db", script, make_app)
 
 
@@ -69,8 +64,7 @@ def test_a_call_that_was_taken_over_while_it_waited_its_turn_does_not_write(tmp_
     app.add(Agent(name="payer", tools=["write_file"]))
     with closing(Database(settings.resolved_database_url)) as database:
         database.migrate()
-        asyncio.run(publish_app(app, settings, database))
-        run = PlayedRun(Runtime(app, settings, database, temporal=None))
+        run = PlayedRun(publish(app, database, data=tmp_path))
         [step] = run.calls(("write_file", {"path": "log", "content": "stale"}))
         lost = run.claim(step).job
 

@@ -3,8 +3,7 @@ from hypothesis import strategies as st
 
 from stanchion.domain.compaction import MOST_ROUNDS, choose_cut, compaction_messages, summary_tokens
 from stanchion.domain.context import NEVER_COMPACTED, EntryKind, message_tokens
-from tests.support.dialogue import assert_calls_are_answered
-from tests.support.transcripts import Transcript, transcripts
+from tests.support.transcripts import Transcript, assert_calls_are_answered, transcripts
 
 WINDOW = 2000
 fullness = st.floats(0.5, 3)

@@ -2,8 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stanchion.domain.context import Context, Entry, EntryKind, message_tokens
-from tests.support.dialogue import assert_calls_are_answered
-from tests.support.transcripts import Transcript, transcripts
+from tests.support.transcripts import Transcript, assert_calls_are_answered, transcripts
 
 
 def texts(context):

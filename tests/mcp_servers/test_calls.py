@@ -6,8 +6,8 @@ import pytest
 from stanchion import Agent, App
 from stanchion.testing import call
 from stanchion.tools.mcp import connections
-from tests.support.agent_runs import Run, outcome
-from tests.support.mcp_runs import CallRun, app_using, finished, is_running, tool
+from tests.support.agent_runs import Run, finished, outcome
+from tests.support.mcp_runs import CallRun, app_using, is_running, tool
 from tests.support.waiting import wait_until
 
 HARMLESS = {"readOnlyHint": True, "idempotentHint": True, "destructiveHint": False}
@@ -47,7 +47,7 @@ def test_an_error_result_leaves_a_write_in_doubt(serve, awkward):
 
     run = CallRun(serve(command=awkward.command, effect="write"), "srv__act", {"result": result})
 
-    assert run.effect("reconciling")["error"] == {"code": "mcp_tool_error", "message": "Half done"}
+    assert run.effect(status="reconciling")["error"] == {"code": "mcp_tool_error", "message": "Half done"}
 
 
 def test_a_write_after_the_server_died_unnoticed_goes_to_a_new_one(start_stack, awkward):
@@ -76,7 +76,7 @@ def test_a_hung_server_is_replaced(serve, awkward):
 
 def test_a_write_that_answers_late_still_brings_its_receipt(serve, awkward):
     run = CallRun(serve(command=awkward.command, effect="write", timeout=1), "srv__act", {"then": "wait"})
-    run.effect("reconciling")
+    run.effect(status="reconciling")
 
     awkward.release()
 

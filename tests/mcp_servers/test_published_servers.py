@@ -87,7 +87,7 @@ def test_a_write_passes_hooks_and_runs_only_as_approved(serve, tmp_path):
 
     assert run.call()["effective"] == "srv__write_file ran"
     assert note.read_text() == "Hello -- A"
-    assert "Successfully wrote" in run.effect("succeeded")["receipt"]["content"]
+    assert "Successfully wrote" in run.effect(status="succeeded")["receipt"]["content"]
 
 
 def test_a_write_whose_server_is_killed_in_mid_call_is_in_doubt_and_the_next_call_reconnects(serve, tmp_path):
@@ -100,7 +100,7 @@ def test_a_write_whose_server_is_killed_in_mid_call_is_in_doubt_and_the_next_cal
     [server] = [each for each in psutil.Process().children() if str(heard) in each.cmdline()]
     os.killpg(server.pid, 9)
 
-    assert run.effect("reconciling")["error"]["code"] == "mcp_failed"
+    assert run.effect(status="reconciling")["error"]["code"] == "mcp_failed"
     assert CallRun(stack, "srv__echo", {"message": "again"}).result() == "Echo: again"
     assert heard.read_text().count("trigger-long-running-operation") == 1
 

@@ -3,12 +3,11 @@ import pytest
 from stanchion.testing import call
 from tests.support.agent_runs import Run, outcome
 from tests.support.mcp_runs import app_using, is_running, tool
-from tests.support.takeover import takeover  # noqa: F401
 from tests.support.waiting import wait_until
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-def test_a_run_keeps_its_tool_list_on_a_worker_whose_server_has_another(takeover, awkward):  # noqa: F811
+def test_a_run_keeps_its_tool_list_on_a_worker_whose_server_has_another(takeover, awkward):
     awkward.offer(tool("act"), tool("old"))
     script = [call("srv__act", {"then": "spawn"}), call("srv__old", {}) + call("srv__new", {}), "done", "again"]
     scene = takeover(script, app_using, command=awkward.command)

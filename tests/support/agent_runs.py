@@ -67,16 +67,20 @@ def outcome(run):
 class Run:
     """A question, and the run that it started."""
 
-    def __init__(self, stack, text="Go.", *, conversation=None, agent="helper"):
-        self.stack, self.client = stack, stack.client()
+    def __init__(self, stack, text="Go.", *, conversation=None, agent="helper", user="tester"):
+        self.stack, self.client, self._user = stack, stack.client(user), user
         self.conversation = conversation or self.client.create_conversation(agent)["id"]
         self.id = self.send(text)["run_id"]
+
+    @property
+    def model(self):
+        return self.stack.model
 
     def send(self, text):
         return self.client.send_message(self.conversation, text)
 
     def followed_by(self, text):
-        return Run(self.stack, text, conversation=self.conversation)
+        return Run(self.stack, text, conversation=self.conversation, user=self._user)
 
     def now(self):
         return self.client.get_run(self.id)
@@ -94,7 +98,12 @@ class Run:
         return self.client.list_roles(self.id)["items"]
 
     def operations(self, kind=None):
-        return [each for each in self.client.list_operations(self.id)["items"] if kind in (None, each["kind"])]
+        operations = self.client.list_operations(self.id, limit=1000)["items"]
+        return [each for each in operations if kind in (None, each["kind"])]
+
+    def entries(self):
+        """All that entered the root's context."""
+        return self.client.list_context(self.id, self.roles()[0]["id"], limit=1000)["items"]
 
     def attempts(self, kind="model"):
         return [[attempt["status"] for attempt in each["attempts"]] for each in self.operations(kind)]
@@ -107,6 +116,17 @@ class Run:
         while page := self.client.list_events(self.conversation, after=len(events))["events"]:
             events += page
         return events
+
+    def records(self, event_type):
+        """What each of the run's events of this type holds."""
+        wanted = (event for event in self.events() if (event["type"], event["run_id"]) == (event_type, self.id))
+        return [event["data"][event_type.partition(".")[0]] for event in wanted]
+
+
+def finished(run):
+    """Unlike `run.ended()`, this waits on while a write is in doubt or a person is asked."""
+    wait_until(lambda: run.client.get_run(run.id, wait=30)["finished_at"])
+    return run.now()
 
 
 def with_temporal(address, work):

@@ -6,6 +6,7 @@ from collections import deque
 from contextlib import closing, contextmanager
 
 import httpx2
+import pytest
 
 from stanchion import Agent, App
 from stanchion.store import tokens
@@ -142,4 +143,11 @@ def open_desk(temporal_address, app=None, **settings):
     app.add(Agent(name="front", instructions=_FRONT))
     with Stack(app, desk.answer, temporal_address=temporal_address, **settings) as desk.stack:
         desk.client = desk.stack.client("ana")
+        yield desk
+
+
+@pytest.fixture(scope="module")
+def desk(temporal_address):
+    """A module that needs an app or settings of its own overrides it."""
+    with open_desk(temporal_address) as desk:
         yield desk

@@ -1,8 +1,9 @@
 """One person's conversation with an agent on a test stack, and the record of its latest run."""
 
-import json
-
 from stanchion.testing import Stack
+from tests.support.agent_runs import error_in
+
+__all__ = ["Dialogue", "error_in"]
 
 
 class Dialogue:
@@ -34,23 +35,3 @@ class Dialogue:
     def events(self, event_type):
         events = self.client.list_run_events(self.run_id, limit=500)["events"]
         return [event["data"][event_type.partition(".")[0]] for event in events if event["type"] == event_type]
-
-
-def error_in(result):
-    return json.loads(result)["error"]
-
-
-def hook_outcomes(operation):
-    return [(record["hook"], record["outcome"]) for record in operation["hooks"]]
-
-
-def assert_calls_are_answered(messages):
-    """As providers demand: a reply's calls are followed at once by their results, and no result stands alone."""
-    owed = []
-    for message in messages:
-        if message["role"] == "tool":
-            assert owed and message["tool_call_id"] == owed.pop(0)
-        else:
-            assert not owed
-            owed = [each["id"] for each in message.get("tool_calls") or []]
-    assert not owed

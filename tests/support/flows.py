@@ -76,7 +76,7 @@ class FlowCase(Case):
         return events
 
     def steps(self):
-        return [event["data"]["step"] for event in self.events() if event["type"] == "step.started"]
+        return self.records("step.started")
 
 
 def walk(flow, flow_input=None, outcome=lambda visit: Finished(visit.node, visit.input["value"])):

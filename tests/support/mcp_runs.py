@@ -13,8 +13,9 @@ import psutil
 from stanchion import Agent, App
 from stanchion.cli.ports import free_ports
 from stanchion.testing import call
-from tests.support.agent_runs import Run
+from tests.support.agent_runs import finished
 from tests.support.mcp_installs import node_server
+from tests.support.refunds import Case
 from tests.support.waiting import wait_until
 
 SERVERS = Path(__file__).parents[1] / "mcp_servers"
@@ -32,19 +33,11 @@ def obedient(request):
     return "done" if request.tool_results else call(*json.loads(request.user_texts[0]))
 
 
-def finished(run):
-    """Unlike `run.ended()`, this waits on while a write is in doubt."""
-    wait_until(lambda: run.client.get_run(run.id, wait=30)["finished_at"])
-    return run.now()
-
-
-class CallRun(Run):
+class CallRun(Case):
     """A run of the `obedient` script."""
 
-    def __init__(self, stack, tool, arguments=None, *, user="tester", agent="helper"):
-        self.stack, self.client = stack, stack.client(user)
-        self.conversation = self.client.create_conversation(agent)["id"]
-        self.id = self.send(json.dumps([tool, arguments or {}]))["run_id"]
+    def __init__(self, stack, tool, arguments=None, **options):
+        super().__init__(stack, json.dumps([tool, arguments or {}]), **options)
 
     def call(self):
         run = finished(self)
@@ -56,17 +49,6 @@ class CallRun(Run):
         operation = self.call()
         assert operation["error"] is None, operation["error"]
         return operation["raw"]
-
-    def effect(self, status):
-        def found():
-            return [each for each in self.client.list_effects(self.id)["items"] if each["status"] == status]
-
-        return wait_until(found)[0]
-
-    def approve(self):
-        reviewer = self.stack.client("rita", roles=["reviewer"])
-        [approval] = wait_until(lambda: reviewer.list_approvals(status="pending")["items"])
-        reviewer.decide_approval(approval["id"], "approve", approval["binding_hash"])
 
 
 def tool(name, **fields):

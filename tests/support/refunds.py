@@ -1,4 +1,4 @@
-"""An agent that refunds through the ledger, and the people around it. Test modules import the fixtures."""
+"""An agent that refunds through the ledger, and the people around it."""
 
 import json
 
@@ -82,10 +82,10 @@ class Case(Run):
         return [json.loads(result) for result in self.stack.model.requests[-1].tool_results]
 
     def history_of(self, noun):
-        return [event["data"][noun]["status"] for event in self.events() if event["type"] == f"{noun}.updated"]
+        return [record["status"] for record in self.records(f"{noun}.updated")]
 
     def notices(self):
-        return [event["data"]["notice"]["code"] for event in self.events() if event["type"] == "notice"]
+        return [notice["code"] for notice in self.records("notice")]
 
 
 @pytest.fixture

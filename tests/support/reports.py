@@ -1,4 +1,4 @@
-"""The report example on a test stack, with its real publishing service. Test modules import the fixture."""
+"""The report example on a test stack, with its real publishing service."""
 
 import json
 import runpy

@@ -1,4 +1,4 @@
-"""Context entries as a role could write them, for property tests."""
+"""Context entries as a role could write them, for property tests, and what makes a request whole."""
 
 from hypothesis import strategies as st
 
@@ -53,3 +53,15 @@ def transcripts(draw):
         elif transcript.entries[-1].kind is EntryKind.RESULT:
             transcript.summarise(transcript.entries[-1].key)
     return transcript
+
+
+def assert_calls_are_answered(messages):
+    """As providers demand: a reply's calls are followed at once by their results, and no result stands alone."""
+    owed = []
+    for message in messages:
+        if message["role"] == "tool":
+            assert owed and message["tool_call_id"] == owed.pop(0)
+        else:
+            assert not owed
+            owed = [each["id"] for each in message.get("tool_calls") or []]
+    assert not owed
