@@ -1,7 +1,7 @@
 import json
 
 from stanchion.testing import call
-from tests.support.dialogue import Dialogue, error_in
+from tests.support.agent_runs import Run, error_in
 from tests.support.guides import Guide
 
 
@@ -18,9 +18,9 @@ def test_the_agents_guide_works_as_it_says(start_stack, monkeypatch, capsys):
     monkeypatch.setenv("STANCHION_URL", stack.url)
     monkeypatch.setenv("STANCHION_TOKEN", stack.token())
 
-    assert Dialogue(stack, "complaints").ask()["output"] == "You have your 5 back."
+    assert Run(stack, agent="complaints", user="ana").ended()["output"] == "You have your 5 back."
     assert list(guide["REFUNDS"].values()) == [{"order": "A17", "amount": 5, "for": "ana"}]
-    assert Dialogue(stack, "triage").ask()["output"] == {"team": "billing", "urgent": True}
+    assert Run(stack, agent="triage").ended()["output"] == {"team": "billing", "urgent": True}
     guide.run()
     assert capsys.readouterr().out.splitlines() == ["1 model succeeded", "1 tool succeeded", "2 model succeeded"]
     assert stack.model.requests[-1].tool_results == ["shipped"]
@@ -28,12 +28,13 @@ def test_the_agents_guide_works_as_it_says(start_stack, monkeypatch, capsys):
 
 def test_the_hooks_guide_works_as_it_says(start_stack):
     small, large = (call("refund", {"order_id": " a17", "amount": amount}) for amount in (20, 900))
-    chat = Dialogue(start_stack(Guide("hooks.md").run()["app"], [small + large, "Done."]), "support")
+    stack = start_stack(Guide("hooks.md").run()["app"], [small + large, "Done."])
+    run = Run(stack, "Refund my card 4242424242424242.", agent="support", user="ana")
 
-    chat.ask("Refund my card 4242424242424242.")
+    run.ended()
 
-    request = chat.model.requests[1]
+    request = run.model.requests[1]
     assert request.user_texts == ["Refund my card ****.", "The customer is ana."]
     assert request.tool_results[0] == "Refunded 20.00 on A17 to card ****."
     assert error_in(request.tool_results[1])["message"] == "A refund above 500 needs a manager."
-    assert "4242" not in json.dumps([each.json for each in chat.model.requests])
+    assert "4242" not in json.dumps([each.json for each in run.model.requests])

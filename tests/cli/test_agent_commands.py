@@ -12,7 +12,7 @@ import pytest
 
 from stanchion import Agent, App, Deny
 from stanchion.testing import ScriptedModel, call, http_error, say
-from tests.support.dialogue import Dialogue
+from tests.support.agent_runs import Run
 
 PLANNER = Path(__file__).parents[2] / "examples" / "planner" / "app.py"
 LINES = [{"sku": "D-1", "quantity": 12}, {"sku": "C-2", "quantity": 30}]
@@ -183,15 +183,15 @@ def test_run_follows_the_card_of_its_files_and_refuses_an_unreadable_one(stanchi
 
 @pytest.mark.parametrize("by", ["root", "operator"])
 def test_stop_ends_a_run_through_the_api_or_the_database(stanchion, start_stack, by):
-    chat = Dialogue(start_stack(plain_app(), [say("Never ", "finished").held_until(threading.Event())]))
-    chat.send()
-    chat.model.wait_for_requests(1)
-    place = remote(chat.stack, by, roles=["admin"]) if by == "root" else {"STANCHION_DATA": chat.stack.settings.data}
+    stack = start_stack(plain_app(), [say("Never ", "finished").held_until(threading.Event())])
+    run = Run(stack, agent="agent", user="ana")
+    stack.model.wait_for_requests(1)
+    place = remote(stack, by, roles=["admin"]) if by == "root" else {"STANCHION_DATA": stack.settings.data}
 
-    assert stanchion("stop", chat.run_id, **place)[0] == 0
+    assert stanchion("stop", run.id, **place)[0] == 0
 
-    assert chat.finish()["status"] == "stopped"
-    assert stanchion("stop", chat.run_id, **place)[:2] == (0, f"{chat.run_id} is stopped.\n")
-    assert [stop["by"] for stop in chat.events("stop.requested")] == [by]
+    assert run.ended()["status"] == "stopped"
+    assert stanchion("stop", run.id, **place)[:2] == (0, f"{run.id} is stopped.\n")
+    assert [stop["by"] for stop in run.records("stop.requested")] == [by]
     status, _, error = stanchion("stop", "run_0", **place)
     assert (status, "no run run_0" in error) == (2, True)
