@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from stanchion.activities.guard import log_without_message
-from stanchion.domain.failure import Failure
-from stanchion.domain.faults import validation_faults
+from stanchion.domain.failure import Failure, reported
+from stanchion.domain.faults import one_line_of
 from stanchion.domain.hooks import UNCHANGED, Deny, Patch
-from stanchion.domain.text import shorten, storable
+from stanchion.domain.text import reportable, shorten
 from stanchion.store.operations.work import HookAnswer, ListTools, RunHook, RunTool, ToolAnswer, ToolLists
 from stanchion.tools.context import ToolContext, ToolError
 from stanchion.tools.functions import as_json
@@ -21,8 +21,6 @@ from stanchion.tools.workspace.folders import Workspaces
 
 if TYPE_CHECKING:
     from stanchion.tools.mcp.clients import McpClients
-
-_LONGEST_MESSAGE = 4000
 
 
 class AppJobs:
@@ -51,8 +49,7 @@ class AppJobs:
         try:
             call = self._registry.tools[job.tool.name].bound(self._context(job))
         except ValidationError as error:
-            faults = "; ".join(f"{fault.place}: {fault.message}" for fault in validation_faults(error.errors()))
-            return _failed("invalid_arguments", f"{faults}. Correct that and call it again.")
+            return _failed("invalid_arguments", f"{one_line_of(error.errors())}. Correct that and call it again.")
         doubt = _doubt(job)
         try:
             async with asyncio.timeout(job.timeout + job.late_seconds):
@@ -84,7 +81,7 @@ class AppJobs:
             return None, f"The lookup gave no answer in {job.timeout:g} seconds."
         except UserCodeError as raised:
             log_without_message(f"The lookup of {job.tool.name} raised in {job.run_id}", raised.error)
-            return None, _stored(f"The lookup raised {raised}")
+            return None, reportable(f"The lookup raised {raised}")
         except (ValueError, RecursionError):
             return None, "The lookup returned a value that is not JSON."
         if receipt is None or (isinstance(receipt, dict) and receipt):
@@ -114,7 +111,7 @@ class AppJobs:
             return HookAnswer("failed", f"It gave no answer in {job.timeout:g} seconds.")
         except UserCodeError as raised:
             log_without_message(f"The hook {job.hook.name} raised in {job.call.run_id}", raised.error)
-            return HookAnswer("failed", _stored(str(raised)))
+            return HookAnswer("failed", reportable(str(raised)))
 
 
 def _connect(registry: Registry, code: UserCode) -> "McpClients | None":
@@ -133,19 +130,15 @@ def timed_out(job: RunTool) -> ToolAnswer:
     return _failed("tool_timeout", f"The tool gave no result in {job.timeout:g} seconds.{_doubt(job)}")
 
 
-def _stored(message: str) -> str:
-    return storable(message[:_LONGEST_MESSAGE])
-
-
 def _failed(code: str, message: str) -> ToolAnswer:
-    return ToolAnswer(failure=Failure(code=code, message=_stored(message)))
+    return ToolAnswer(failure=reported(code, message))
 
 
 def _hook_answer(answer: Any) -> HookAnswer:
     if answer is None:
         return HookAnswer("passed")
     if isinstance(answer, Deny):
-        return HookAnswer("denied", _stored(str(answer.reason)))
+        return HookAnswer("denied", reportable(str(answer.reason)))
     if not isinstance(answer, Patch):
         return HookAnswer("failed", f"It returned a {type(answer).__name__}, not a Patch, a Deny or None.")
     changes = {"arguments": answer.arguments, "context": answer.context, "shared": answer.shared or None}
