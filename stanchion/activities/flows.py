@@ -9,7 +9,7 @@ from stanchion.domain.failure import Failure
 from stanchion.domain.flows import stepper
 from stanchion.domain.steps import FlowRef, Verdict
 from stanchion.runtime import Runtime
-from stanchion.store import flows
+from stanchion.store import flow_steps, handovers
 from stanchion.tools.workspace.handover import copy_file
 
 _LOCK_PATIENCE_SECONDS = 60
@@ -18,7 +18,7 @@ _LOCK_PATIENCE_SECONDS = 60
 async def advance(runtime: Runtime, flow: FlowRef) -> Verdict:
     verdict = None
     while verdict is None:
-        seen = await runtime.write(flows.look, flow)
+        seen = await runtime.write(flow_steps.look, flow)
         verdict = seen if isinstance(seen, Verdict) else await _take_step(runtime, flow, seen)
     if takers := [visit.role_id for visit in verdict.visits if visit.takes_files]:
         await _hand_over_files(runtime, flow.run_id, takers)
@@ -28,29 +28,29 @@ async def advance(runtime: Runtime, flow: FlowRef) -> Verdict:
 
 
 async def give_up(runtime: Runtime, flow: FlowRef) -> Verdict:
-    return await runtime.write(flows.give_up, flow)
+    return await runtime.write(flow_steps.give_up, flow)
 
 
-async def _take_step(runtime: Runtime, flow: FlowRef, step: flows.FinishedStep) -> Verdict | None:
+async def _take_step(runtime: Runtime, flow: FlowRef, step: flow_steps.FinishedStep) -> Verdict | None:
     onward = await asyncio.to_thread(stepper.advance, step.release.flow, step.input, step.position, step.visits)
     crash_point("before_step")
-    verdict = await runtime.write(flows.commit_step, flow, step.position.step, onward)
+    verdict = await runtime.write(flow_steps.commit_step, flow, step.position.step, onward)
     crash_point("after_step")
     return verdict
 
 
 async def _hand_over_files(runtime: Runtime, run_id: str, visit_ids: list[str]) -> None:
-    for handover in await runtime.database.read(flows.handovers, run_id, visit_ids):
+    for handover in await runtime.database.read(handovers.due_for, run_id, visit_ids):
         try:
             await _copy(runtime, handover)
         except StanchionError as error:
             failure = Failure(code="handover_failed", message=f"A file could not be handed over. {error.message}")
-            await runtime.write(flows.fail_visit, run_id, handover.visit_id, failure)
+            await runtime.write(handovers.fail_visit, run_id, handover.visit_id, failure)
 
 
-async def _copy(runtime: Runtime, handover: flows.Handover) -> None:
+async def _copy(runtime: Runtime, handover: handovers.Handover) -> None:
     async with runtime.workspaces.locked(handover.target, _LOCK_PATIENCE_SECONDS):
         # Checked under the lock, so that a worker which stalled cannot undo what the visit has since written.
-        if await runtime.database.read(flows.has_yet_to_begin, handover.visit_id):
+        if await runtime.database.read(handovers.has_yet_to_begin, handover.visit_id):
             for source, path, folder in handover.copies:
                 await asyncio.to_thread(copy_file, runtime.workspaces, source, path, handover.target, folder)

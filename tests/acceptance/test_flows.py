@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from stanchion import ApiError, App
-from stanchion.store import flows
+from stanchion.store import flow_steps
 from stanchion.testing import call, say
 from tests.support.agent_runs import PATIENCE, closed_histories_from, finished, outcome, with_temporal
 from tests.support.flows import FlowCase, counting_loop, edge, fan_out, flow_app, flow_of, giving
@@ -179,7 +179,7 @@ def test_for_each_runs_as_many_at_once_as_its_cap_and_keeps_the_order(start_stac
 
 
 def test_a_fan_out_taken_in_parts_is_still_one_step(start_stack, monkeypatch):
-    monkeypatch.setattr(flows, "_VISITS_AT_ONCE", 3)
+    monkeypatch.setattr(flow_steps, "_VISITS_AT_ONCE", 3)
     run = FlowCase(start_stack(flow_app(fan_out(giving("[item, size(state.results)]")))), list(range(7)))
 
     assert outcome(run.ended()) == ("succeeded", [[number, 0] for number in range(7)])
