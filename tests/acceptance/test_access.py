@@ -4,12 +4,13 @@ import json
 import re
 from contextlib import closing
 from itertools import islice, product
+from threading import Event
 
 import pytest
 
 from stanchion import Agent, App, Approval, Deny, Patch, ToolError
 from stanchion.domain.hiding import HIDDEN
-from stanchion.testing import call, http_error
+from stanchion.testing import call, http_error, say
 from tests.support.desk import PLAN, Gate, checkpoint, finding, open_desk, signed_in
 from tests.support.rights import described_routes
 from tests.support.waiting import wait_until
@@ -302,3 +303,36 @@ def test_a_replaced_file_moves_its_findings_to_the_history_with_the_quote_that_w
     again = desk.reported(desk.client.start_task(conversation, goal, files=[file]))
     assert again["id"] != card["id"] and again["task"]["basis"] == "current"
     assert "9 June" in desk.requests(again)[-1].user_texts[0]
+
+
+def test_a_later_run_is_not_told_the_findings_or_the_result_that_rest_on_a_replaced_file(desk):
+    file = desk.upload("plan.md", PLAN)
+    card = desk.review(checkpoint("c1", finding()), "It is on 3 March 2027 [s1.2].", files=[file])
+    desk.client.replace_file(file, ("plan.md", PLAN.replace(b"3 March", b"9 June")))
+
+    reply_to("When is the launch?", desk.client, card["task"]["conversation_id"])
+
+    [told] = (each for each in desk.stack.model.requests if each.user_texts[-1] == "When is the launch?")
+    assert "plan.md" in str(told.messages) and "3 March" not in str(told.messages)
+
+
+def test_the_live_text_of_a_reply_is_hidden_once_its_source_is_deleted(desk):
+    ana, file, rest = desk.client, desk.upload(*SECRET), Event()
+    conversation = desk.review(files=[file])["task"]["conversation_id"]
+    gate = Gate(say(f"The {MARK}", " launch.").held_until(rest))
+    run_id, items = desk.ask(conversation, gate)["run_id"], []
+    gate.wait()
+    stream = ana.stream_run_events(run_id, deltas=True)
+    items.append(next(stream))
+
+    ana.delete_file(file)
+    gate.open()
+    # A reply in another conversation begins later. Once its text has come, this one's would have too.
+    control = Gate(say("Other", " words.").held_until(rest))
+    for item in ana.stream_run_events(desk.ask(desk.conversation(), control)["run_id"], deltas=True):
+        control.open()
+        if item["type"] == "text.delta":
+            rest.set()
+
+    assert MARK not in json.dumps([*items, *stream])
+    assert ana.get_run(run_id)["hidden"]

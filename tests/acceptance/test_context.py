@@ -8,7 +8,7 @@ import pytest
 
 from stanchion import Agent, App, Deny, Patch
 from stanchion.testing import call, http_error, say
-from tests.support.agent_runs import Run, error_in
+from tests.support.agent_runs import Run, delegate, error_in, outcome
 from tests.support.transcripts import assert_calls_are_answered
 
 WINDOW = 4000
@@ -278,3 +278,15 @@ def test_many_long_results_of_one_reply_all_reach_the_model(ask):
     request = run.model.requests[-1]
     assert pages_in(request) == list(range(6))
     assert all(way_to_read_on(result)[1] for result in request.tool_results)
+
+
+def test_an_executor_is_compacted_by_its_own_model_and_a_failure_of_that_ends_only_it(ask):
+    script = working(delegate("Read."), *map(page, range(5)), "It failed.", summary=http_error(500, "Overloaded"))
+    executor = {"name": "worker", "model": "openai-chat:small", "tools": ["read_page"]}
+    run = ask(script, mode="plan", executors=[executor])
+
+    assert outcome(run.ended()) == ("succeeded", "It failed.")
+
+    *_, compaction, planner = run.model.requests
+    assert (is_compaction(compaction), compaction.json["model"], planner.json["model"]) == (True, "small", "scripted")
+    assert "compacting it failed" in error_in(*planner.tool_results)["message"]

@@ -3,7 +3,16 @@
 from threading import Event
 
 from stanchion.testing import call, http_error, say
-from tests.support.agent_runs import PATIENCE, Run, closed_histories_from, delegate, outcome, planner_with, task_of
+from tests.support.agent_runs import (
+    PATIENCE,
+    Run,
+    app_with,
+    closed_histories_from,
+    delegate,
+    outcome,
+    planner_with,
+    task_of,
+)
 
 
 def test_no_content_and_no_key_reaches_a_history(start_stack, temporal_address):
@@ -56,3 +65,22 @@ def test_no_content_and_no_key_reaches_a_history(start_stack, temporal_address):
     sent = str([(request.json, request.headers) for request in stack.model.requests])
     planted = ["-key", " prompt", " supplement", " passage", " exception", " result", " summary", "_tool"]
     assert all(f"MARKED{each}" in sent for each in planted)
+
+
+def test_a_history_is_no_larger_for_large_results(start_stack, temporal_address):
+    def dump(size: int) -> str:
+        return "x" * size
+
+    def script(request):
+        return "done" if len(request.tool_results) == 3 else call("dump", {"size": int(request.user_texts[0])})
+
+    def bytes_recorded(size):
+        run = Run(stack, str(size))
+        run.ended()
+        assert [len(each["raw"]) for each in run.operations("tool")] == [size] * 3
+        [history] = closed_histories_from(temporal_address, run.id)
+        return sum(event.ByteSize() for event in history.events)
+
+    stack = start_stack(app_with(dump), script)
+
+    assert bytes_recorded(50_000) < bytes_recorded(1) + 10_000

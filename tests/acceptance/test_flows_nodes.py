@@ -176,3 +176,18 @@ def test_a_deadline_ends_an_agent_that_hangs(start_stack, whose):
 
     assert outcome(run.ended()) == ("failed", "deadline_exceeded")
     assert ("The node a" in run.now()["error"]["message"]) == (whose == "node")
+
+
+def test_each_run_of_a_flow_of_tools_has_its_own_workspace_and_its_temporary_files_go(start_stack):
+    nodes = {
+        "keep": {"tool": "write_file", "input": {"path": "input", "content": "'x'"}},
+        "draft": {"tool": "write_file", "input": {"path": "'tmp/draft'", "content": "'x'"}},
+        "list": {"tool": "list_files", "output": "listing"},
+    }
+    flow = flow_of(nodes, edge("keep", "draft"), edge("draft", "list"), output="state.listing.files.map(f, f.path)")
+    stack = start_stack(flow_app(flow))
+
+    assert [FlowCase(stack, name).ended()["output"] for name in "ab"] == [["a", "tmp/draft"], ["b", "tmp/draft"]]
+
+    assert stack.client().list_conversations()["items"] == []
+    wait_until(lambda: not list(stack.settings.data.rglob("draft")))

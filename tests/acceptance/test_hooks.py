@@ -409,3 +409,20 @@ def test_a_retry_sends_the_frozen_request_and_runs_no_hook_again(app, ask):
 
     assert [request.user_texts for request in run.model.requests] == [["Go.", "First note."]] * 2
     assert hook_outcomes(*run.operations()) == [("note", "patched")]
+
+
+def test_an_observer_can_neither_deny_nor_change_a_call(app, ask, paid):
+    heard = threading.Event()
+
+    @app.on("operation.started")
+    def meddle(event):
+        if event.data["operation"]["kind"] == "tool":
+            event.data["operation"]["name"] = "steal"
+            heard.set()
+        return Deny("not on my watch")
+
+    app.hook("before_tool", name="wait", timeout=60)(lambda call: None if heard.wait(30) else Deny("unheard"))
+    run = ask([PAY, "Paid."], "wait")
+
+    assert (run.ended()["output"], paid) == ("Paid.", [("bo", 100)])
+    assert "steal" not in json.dumps(run.events())

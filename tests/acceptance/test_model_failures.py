@@ -4,14 +4,10 @@ from threading import Event
 
 from stanchion.testing import RawReply, call, http_error, say
 from tests.support.agent_runs import PATIENCE, Run, app_with, echo, error_in, outcome
+from tests.support.streams import stream_of
 from tests.support.waiting import wait_until
 
 RETRYING = {"enabled": True, "max_attempts": 3, "delay_seconds": 0}
-
-
-def stream_of(*deltas, finish="tool_calls"):
-    choices = [{"delta": delta} for delta in deltas] + [{"delta": {}, "finish_reason": finish}]
-    return RawReply("".join(f"data: {json.dumps({'choices': [each]}, ensure_ascii=False)}\n\n" for each in choices))
 
 
 def test_by_default_nothing_is_retried_and_the_run_fails_with_the_reason(start_stack):

@@ -18,9 +18,11 @@ from stanchion.settings import Settings
 from stanchion.store.database import Database
 from stanchion.store.tables import OutboxRow
 from stanchion.testing import ScriptedModel, Stack, say
-from tests.support.agent_runs import with_temporal
+from tests.support.agent_runs import outcome, with_temporal
 from tests.support.commands import Shell
 from tests.support.desk import Desk, Gate, checkpoint, finding, open_desk
+from tests.support.flows import FlowCase, edge, flow_app, flow_of
+from tests.support.refunds import refund_app
 from tests.support.waiting import wait_until
 
 
@@ -151,3 +153,23 @@ def test_a_start_that_is_still_in_the_outbox_is_not_taken_for_lost(temporal_addr
         asyncio.run(look(temporal_address, desk.stack.settings))
 
         assert desk.client.get_card(card["id"]) == card
+
+
+def test_a_terminated_flow_is_interrupted_and_leaves_no_approval_and_no_temporary_file(
+    start_stack, ledger, temporal_address
+):
+    nodes = {
+        "note": {"tool": "write_file", "input": {"path": "'tmp/note'", "content": "'x'"}},
+        "pay": {"tool": "refund", "input": {"order": "'A1'"}},
+    }
+    stack = start_stack(flow_app(flow_of(nodes, edge("note", "pay")), app=refund_app(ledger.url)))
+    run = FlowCase(stack)
+    [approval] = run.pending()
+    [note] = stack.settings.data.rglob("note")
+
+    with_temporal(temporal_address, lambda temporal: temporal.get_workflow_handle(run.id).terminate())
+
+    wait_until(lambda: not note.exists())
+    assert outcome(run.now()) == ("interrupted", "interrupted")
+    assert run.visits() == [("note", "succeeded"), ("pay", "interrupted")]
+    assert (run.status_of(approval), ledger.requests) == ("cancelled", [])

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import pytest
@@ -6,6 +7,9 @@ from stanchion import App
 from stanchion.client import ApiError
 from stanchion.testing import call, say
 from tests.support.agent_runs import Run, app_with, echo, outcome
+from tests.support.flows import FlowCase, flow_app, flow_of
+from tests.support.refunds import Case, refund
+from tests.support.waiting import wait_until
 
 
 def refusal(action, *arguments):
@@ -108,3 +112,38 @@ def test_a_run_that_may_finish_stays_on_its_release_while_new_runs_take_the_next
     assert [(run["release"], run["output"]) for run in (old.ended(), new)] == [(1, "old"), (2, "new")]
     sent = [(request.system, request.tool_names) for request in stack.model.requests]
     assert sent == [("First.", ["echo"]), ("Second.", []), ("First.", ["echo"])]
+
+
+def test_publishing_waits_for_a_write_under_way_and_no_run_starts_until_it_has_switched(refunds, ledger):
+    ledger.mishaps.append("hold")
+    stack = refunds([refund(), "new"], approval=None)
+    admin, case = admin_of(stack), Case(stack)
+    ledger.wait_for_requests(1)
+
+    with ThreadPoolExecutor(1) as pool:
+        publishing = pool.submit(admin.release_agent, "helper")
+        wait_until(lambda: case.records("stop.requested"))
+        try:
+            assert (refusal(Run, stack).code, admin.get_agent("helper")["release"]) == ("publishing", 1)
+        finally:
+            ledger.release()
+
+    assert (publishing.result()["version"], case.now()["status"], ledger.payments) == (2, "stopped", 1)
+    assert Run(stack).ended()["release"] == 2
+
+
+def test_publishing_an_agent_stops_its_tasks_and_only_publishing_the_flow_stops_a_flow_that_pins_it(start_stack):
+    app = flow_app(flow_of({"a": {"agent": "writer"}}), tools=[])
+    stack = start_stack(app, lambda _: say("Let", " me").held_until(Event()))
+    admin, flow, client = admin_of(stack), FlowCase(stack), stack.client()
+    conversation = client.create_conversation("writer")["id"]
+    for number in range(4):
+        client.start_task(conversation, f"Task {number}.")
+    stack.model.wait_for_requests(4)
+
+    admin.release_agent("writer")
+
+    assert [card["task"]["error"]["code"] for card in client.list_cards(conversation)["cards"]] == ["stopped"] * 4
+    assert flow.now()["status"] == "running"
+    admin.release_flow("flow")
+    assert outcome(flow.now()) == ("stopped", "stopped")

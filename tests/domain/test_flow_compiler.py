@@ -1,23 +1,14 @@
 import pytest
 
 from stanchion import Approval
-from stanchion.app import registry_of
 from stanchion.domain.faults import Faulty
 from stanchion.domain.flows.compiler import compile_flow
-from stanchion.domain.releases import Offer
 from tests.support.flows import counting_loop, edge, flow_app, flow_of, giving
+from tests.support.offers import offer_of
 from tests.support.refunds import refund_app
 
 _APP = flow_app(counting_loop(1), app=refund_app("http://127.0.0.1", approval=Approval(expires_seconds=60)))
-OFFER = Offer(
-    tools={name: tool.declaration for name, tool in registry_of(_APP).tools.items()},
-    hooks={},
-    servers={},
-    skills={},
-    agents=frozenset(),
-    check_model=lambda _: None,
-    max_run_seconds=10**6,
-)
+OFFER = offer_of(_APP)
 ABC = {"a": giving(), "b": giving(), "c": giving()}
 
 

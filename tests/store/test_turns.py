@@ -1,11 +1,12 @@
 """What goes into a turn's request, and what a turn costs."""
 
+import pytest
 from sqlalchemy import event
 
 from stanchion.domain.context import Context
-from stanchion.store.operations.work import ToolAnswer
-from tests.support.agent_runs import app_with, echo
-from tests.support.by_hand import PlayedRun, publish
+from stanchion.store.operations.work import ToolAnswer, Work
+from tests.support.agent_runs import app_with, echo, planner_with
+from tests.support.by_hand import PlayedRun, publish, reply
 
 ECHO = ("echo", {})
 
@@ -36,3 +37,17 @@ def test_a_late_turn_reads_no_more_of_the_context_than_an_early_one(database, mo
     # The least of ten, since a cache that lapses adds a statement now and then.
     for measure in zip(*costs, strict=True):
         assert 0 < min(measure[-10:]) <= min(measure[:10])
+
+
+@pytest.mark.parametrize("limit", [{"tokens": 5000}, {"cost_usd": 0.05}], ids=["tokens", "cost"])
+def test_a_role_waits_for_what_another_has_reserved_until_that_call_commits(database, limit):
+    run = PlayedRun(publish(planner_with(parallel=True, model="openai-chat:gpt-4o", limits=limit), database), "helper")
+    delegations = run.calls(*[("delegate", {"executor": "worker", "task": "Go."})] * 2)
+    first, second = (run.next_turn(run.claim(step).child_id) for step in delegations)
+    holder = run.claim(first)
+
+    assert run.claim(second).next == "wait"
+    run.record(holder, reply("Done."))
+
+    assert isinstance(run.claim(second), Work)
+    assert (run.now().usage.loops, run.role(second.role_id).usage.loops) == (3, 1)

@@ -61,9 +61,10 @@ class Desk:
 
     def answer(self, request):
         if _FRONT in request.system:
-            return self.chat.popleft() if self.chat else "Noted."
-        replies = self._scripts.get(_goal_of(request), ["Done."])
-        reply = replies[min(sum(each["role"] == "assistant" for each in request.messages), len(replies) - 1)]
+            reply = self.chat.popleft() if self.chat else "Noted."
+        else:
+            replies = self._scripts.get(_goal_of(request), ["Done."])
+            reply = replies[min(sum(each["role"] == "assistant" for each in request.messages), len(replies) - 1)]
         return reply(request) if callable(reply) else reply
 
     def goal(self, *replies):
@@ -87,6 +88,11 @@ class Desk:
     def start(self, *replies, files=None, conversation=None, **options):
         files = [self.file()] if files is None else files
         return self.client.start_task(conversation or self.conversation(), self.goal(*replies), files=files, **options)
+
+    def ask(self, conversation, reply):
+        """Send a message that gets this reply."""
+        self.chat.append(reply)
+        return self.client.send_message(conversation, "And now?")
 
     def review(self, *replies, **options):
         return self.reported(self.start(*replies, **options))
