@@ -22,7 +22,20 @@ from stanchion.domain.steps import FlowRef, RoleRef, Step, Verdict, model_operat
 from stanchion.publishing import publish_app
 from stanchion.runtime import Runtime
 from stanchion.settings import Settings
-from stanchion.store import approvals, audit, blobs, cards, conversations, effects, files, flows, lane, runs, streams
+from stanchion.store import (
+    approvals,
+    audit,
+    blobs,
+    cards,
+    conversations,
+    effects,
+    files,
+    flow_steps,
+    flows,
+    lane,
+    runs,
+    streams,
+)
 from stanchion.store.checkpoints import publish_checkpoint
 from stanchion.store.operations import path
 from stanchion.store.operations.work import ModelAnswer, StoreChange
@@ -194,11 +207,11 @@ class PlayedFlow(PlayedRun):
         return self.scope
 
     def look(self, *unfinished):
-        return self.write(flows.look, FlowRef(self.id, [step.role_id for step in unfinished]))
+        return self.write(flow_steps.look, FlowRef(self.id, [step.role_id for step in unfinished]))
 
     def commit(self, finished):
         onward = stepper.advance(finished.release.flow, finished.input, finished.position, finished.visits)
-        return self.write(flows.commit_step, FlowRef(self.id), finished.position.step, onward)
+        return self.write(flow_steps.commit_step, FlowRef(self.id), finished.position.step, onward)
 
     def advance(self, *unfinished):
         """Take the next step, if it is due, and return a step for each visit that is to be made."""
