@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from stanchion.domain.cards import Source
 from stanchion.domain.figures import find_figures, held_by, is_prose
 from stanchion.domain.material import LABEL
+from stanchion.domain.search import CJK
 
 # Digits that point somewhere and claim nothing: labels, list numbers, places in a file, and file names.
 _POINTER = re.compile(
@@ -13,7 +14,9 @@ _POINTER = re.compile(
     r"|^[ \t#*>-]{0,12}\d{1,2}(?:[.)](?=\s)|[、）])|(?<![^\s：:；;。])[(（]\d[)）]"
     r"|\b(?:pages?|pp?\.|slides?|rows?|lines?|sections?|clauses?|paragraphs?|tables?)\s\d{1,5}(?:[.–-]\d{1,4}){0,4}"
     r"(?![\d%]|,\d)|第\s?\d[\d.]{0,8}\s?[页行条章节款张]"
-    r"|(?<![\w.-])[\w.-]{1,80}\.(?:pdf|docx|xlsx|pptx|html?|md|txt|csv|tsv|json)(?![a-z])",
+    # Chinese has no spaces to show where a name begins, so only a numbered one is known: 2-合同.md.
+    rf"|(?<![\w.-])(?:[\w.-]{{1,80}}|\d{{1,8}}[-_][{CJK}]{{1,20}})"
+    r"\.(?:pdf|docx|xlsx|pptx|html?|md|txt|csv|tsv|json)(?![a-z])",
     re.IGNORECASE | re.MULTILINE | re.ASCII,
 )
 

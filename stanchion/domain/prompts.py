@@ -1,6 +1,7 @@
 """Everything that the host itself says to a model."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from stanchion.domain import builtin_tools as builtin
 from stanchion.domain.cards import Task
@@ -20,6 +21,15 @@ _CHECKPOINTS = (
     "showing, with one to three findings. Use the kind analysis for a comparison or inference, and cite each passage "
     "that it rests on. Use material_record to show a passage as it is, and needs_user for a question."
 )
+_LEADS = (
+    "Rules that match words drafted these findings from the material. They can be wrong, and they miss what is "
+    "worded differently."
+)
+_PUBLISH_LEADS = (
+    "Call publish_work_checkpoint now, with the leads that are true and bear on the task as its findings. "
+    "Reply with nothing but a tool call, in the format given for tools."
+)
+_BEGIN = "Do it now, and cite the labels of the passages that you use."
 _TASK_ANSWER = (
     "End with a reply that calls no tool: a short conclusion, then up to three points, each starting with '- ', "
     "then a line starting with 'Gap: ' for anything you could not check."
@@ -31,6 +41,9 @@ _SUMMARISER = (
 )
 
 LAST_TURN = "This is your last turn, and tools are no longer available. Give your final answer now."
+AFTER_CHECKPOINT = (
+    "Publish what else you find. Then give your final answer in plain words: a short conclusion and up to three points."
+)
 EMPTY_REPLY = "Your reply was empty. Call a tool, or give your answer."
 NAME_ONLY = "You wrote a tool's name, which does not call it. Call it with its arguments, or give your answer."
 CUT_REPLY = "Your reply was cut off at the output limit. Give a shorter one."
@@ -52,8 +65,13 @@ def system_message(release: Release, executor: str | None, tools: Collection[str
     return "\n\n".join(filter(None, parts)) or "You are a helpful assistant."
 
 
-def task_with_material(goal: str, passages: str) -> str:
-    return f"{goal}\n\n{MATERIAL_HEADING}\n\n{passages}"
+def task_with_material(goal: str, passages: str, leads: Sequence[dict[str, Any]]) -> str:
+    """What to do next comes last. After pages of material, a small model has lost what came before them."""
+    parts = [goal, MATERIAL_HEADING, passages]
+    if leads:
+        parts += ["# Leads", _LEADS, as_text(leads)]
+    parts += ["# Next step", f"The task: {shorten(goal, 300)}", _PUBLISH_LEADS if leads else _BEGIN]
+    return "\n\n".join(parts)
 
 
 def with_attachments(text: str, file_names: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from stanchion.domain import checkpoints
+from stanchion.domain import checkpoints, prompts
 from stanchion.domain.cards import Finding, Source
 from stanchion.domain.failure import Failure
 from stanchion.domain.material import Label
@@ -52,7 +52,8 @@ def publish_checkpoint(db: Tx, run: RunRow, role: RoleRow, candidate: dict[str, 
 def _receipt(findings: list[Finding], changed: bool) -> dict[str, Any]:
     receipt = {"status": "published" if changed else "unchanged", "on_card": [finding.key for finding in findings]}
     unsupported = {finding.key: finding.unsupported for finding in findings if finding.unsupported}
-    return {**receipt, "not_in_the_cited_quotes": unsupported} if unsupported else receipt
+    marks = {"not_in_the_cited_quotes": unsupported} if unsupported else {}
+    return {**receipt, **marks, "next": prompts.AFTER_CHECKPOINT}
 
 
 def _cite_result(db: Tx, run: RunRow, role: RoleRow, call_id: str) -> Source | None:

@@ -6,9 +6,11 @@ from sqlalchemy import select
 
 from stanchion import telemetry
 from stanchion.domain import prompts
+from stanchion.domain.builtin_tools import CHECKPOINT
 from stanchion.domain.cards import Task
 from stanchion.domain.context import BRIEFING_SLOT, QUESTION_SLOT, SYSTEM_SLOT, EntryKind
 from stanchion.domain.coverage import labels_shown, with_labels
+from stanchion.domain.leads.selection import find_leads
 from stanchion.domain.material import Label, passage_tokens, show_passages
 from stanchion.domain.messages import Message
 from stanchion.domain.releases import Release
@@ -33,7 +35,7 @@ def open_role(db: Tx, host: Host, run: RunRow, role: RoleRow, release: Release) 
         db.after_commit.append(lambda: telemetry.queue_time.record(waited, {"gen_ai.agent.name": run.agent}))
     window, is_task = host.window(role.model), run.kind == "task"
     if role.parent_id is None and is_task:
-        _show_material(db, run, role, window)
+        _show_material(db, run, role, window, release)
     elif role.parent_id is None:
         _take_history(db, run, role, release.agent.history_runs)
         _brief(db, run, role, window)
@@ -46,12 +48,15 @@ def open_role(db: Tx, host: Host, run: RunRow, role: RoleRow, release: Release) 
     contexts.append(db, run, role, EntryKind.SYSTEM, Message(role="system", content=system), SYSTEM_SLOT)
 
 
-def _show_material(db: Tx, run: RunRow, role: RoleRow, window: int) -> None:
+def _show_material(db: Tx, run: RunRow, role: RoleRow, window: int, release: Release) -> None:
     material = list(sources.material_of(db, run).values())
     shares = inline_shares([each.file.tokens for each in material], window)
-    shown = "\n\n".join(_start_of(db, each, share) for each, share in zip(material, shares, strict=True))
+    starts = [_start_of(db, each, share) for each, share in zip(material, shares, strict=True)]
+    shown = "\n\n".join(starts)
     sources.note_given(run, shown)
-    question = prompts.task_with_material(role.task, shown) if shown else role.task
+    can_publish = CHECKPOINT in release.tools_for(role.executor, material=bool(shown), task=True).values()
+    leads = find_leads(role.task, starts, window) if can_publish else []
+    question = prompts.task_with_material(role.task, shown, leads) if shown else role.task
     contexts.tell(db, run, role, EntryKind.QUESTION, question, QUESTION_SLOT)
     if shown:
         cards.revise(db, run, cards.card_of(db, run))

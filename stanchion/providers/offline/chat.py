@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from stanchion.domain.figures import find_figures, is_prose
+from stanchion.domain.leads.differences import find_differences
+from stanchion.domain.leads.findings import from_difference, with_answers
+from stanchion.domain.leads.questions import Question
+from stanchion.domain.leads.statements import read_statements
 from stanchion.domain.material import LABEL
 from stanchion.domain.messages import Message
 from stanchion.domain.sentences import split_statements
 from stanchion.domain.text import shorten
-from stanchion.providers.offline.differences import find_differences
-from stanchion.providers.offline.findings import from_difference, with_answers
-from stanchion.providers.offline.questions import Question
-from stanchion.providers.offline.statements import read_statements
 from stanchion.providers.offline.transcript import SEARCH, Transcript, failed, say
 from stanchion.providers.offline.wording import Wording, wording_for
 
@@ -42,9 +42,9 @@ def _answer(question: Question, results: list[str], words: Wording) -> list[str]
     answers = question.answers(statements, _ANSWERS)
     if not answers:
         return [words.no_match]
-    differences = [from_difference(difference, words) for difference in find_differences(statements)]
-    best, *others = (finding for finding in with_answers(differences, answers, words) if finding.answers)
-    return [best.as_answer(words), "\n".join(f"- {finding.cited()}" for finding in others)]
+    differences = [from_difference(difference, words.findings) for difference in find_differences(statements)]
+    best, *others = (finding for finding in with_answers(differences, answers, words.findings) if finding.answers)
+    return [words.as_answer(best), "\n".join(f"- {finding.cited()}" for finding in others)]
 
 
 def _noted_findings(notes: str) -> Iterator[str]:

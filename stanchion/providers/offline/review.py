@@ -1,18 +1,14 @@
 """A background review: fetch what did not fit, publish findings a few at a time, then conclude."""
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any
 
+from stanchion.domain.leads.findings import Finding, choose, draft_findings
+from stanchion.domain.leads.questions import Question
+from stanchion.domain.leads.statements import not_shown, read_statements
 from stanchion.domain.material import Label
 from stanchion.domain.messages import Message
 from stanchion.domain.reviewer import DEFAULT_GOAL
-from stanchion.providers.offline.differences import find_differences
-from stanchion.providers.offline.findings import Finding, from_difference, from_remark, with_answers
-from stanchion.providers.offline.questions import Question
-from stanchion.providers.offline.remarks import find_remarks
-from stanchion.providers.offline.statements import Statement, not_shown, read_statements
 from stanchion.providers.offline.transcript import PUBLISH, READ, SEARCH, Brief, Transcript, failed, say
 from stanchion.providers.offline.wording import Wording, wording_for
 
@@ -34,8 +30,8 @@ def next_message(transcript: Transcript, brief: Brief) -> Message:
 
     statements = read_statements([brief.material, *fetched])
     words = wording_for(brief.material if brief.goal == DEFAULT_GOAL else brief.goal)
-    found = _find(statements, question, words)
-    chosen = _choose(found)
+    found = draft_findings(statements, question, words.findings)
+    chosen = choose(found, MAX_FINDINGS)
     published = transcript.results(PUBLISH)
     done = len(published) * PER_CHECKPOINT
     if done < len(chosen) and PUBLISH in transcript.tools:
@@ -79,24 +75,6 @@ def _fetches(question: Question, hidden: list[tuple[Label, Label]]) -> list[tupl
     return [(SEARCH, {"query": question.query}), *reads] if question.terms else reads
 
 
-def _find(statements: Sequence[Statement], question: Question, words: Wording) -> list[Finding]:
-    """Everything found, with what the question asks about first."""
-    findings = [from_difference(difference, words) for difference in find_differences(statements)]
-    findings += [from_remark(remark, words) for remark in find_remarks(statements)]
-    wanted = {"date": question.asks_when, "figure": question.asks_how_much}
-    findings.sort(key=lambda each: not wanted.get(each.topic))
-    return with_answers(findings, question.answers(statements, POINTS), words)
-
-
-def _choose(found: list[Finding]) -> list[Finding]:
-    """Topics take turns at the places on the card, so that many differences cannot hide an open decision."""
-    topics: dict[str, list[int]] = {}
-    for position, finding in enumerate(found):
-        topics.setdefault(finding.topic, []).append(position)
-    in_turns = [position for turn in zip_longest(*topics.values()) for position in turn if position is not None]
-    return [found[position] for position in sorted(in_turns[:MAX_FINDINGS])]
-
-
 def _checkpoint(chosen: list[Finding], done: int, words: Wording) -> dict[str, Any]:
     batch = chosen[done : done + PER_CHECKPOINT]
     return {
@@ -108,7 +86,7 @@ def _checkpoint(chosen: list[Finding], done: int, words: Wording) -> dict[str, A
 
 def _answer(question: Question, answer: Finding | None, words: Wording) -> list[str]:
     if answer:
-        return [answer.as_answer(words)]
+        return [words.as_answer(answer)]
     return [words.no_match] if question.terms else []
 
 

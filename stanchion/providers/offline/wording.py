@@ -3,27 +3,20 @@
 Counts are in words, because the host marks any digits that no quote holds.
 """
 
-import re
 from dataclasses import dataclass
+
+from stanchion.domain.leads import phrasing
+from stanchion.domain.leads.findings import Finding
 
 
 @dataclass(frozen=True, slots=True)
 class Wording:
+    findings: phrasing.Phrasing
     numbers: tuple[str, ...]
     space: str
-    comma: str
-    last_comma: str
     # Singular and plural.
     counted: dict[str, tuple[str, str]]
     focus: dict[str, str]
-    remark: dict[str, str]
-    remark_unquoted: dict[str, str]
-    a_file: str
-    a_subject: str
-    gives: str
-    difference: str
-    same_subject: str
-    quoted: str
     best_match: str
     no_match: str
     disagree: str
@@ -42,12 +35,12 @@ class Wording:
     ask_by_keyword: str
     introduce: str
 
-    def join(self, items: list[str]) -> str:
-        return self.last_comma.join(filter(None, [self.comma.join(items[:-1]), *items[-1:]]))
+    def as_answer(self, finding: Finding) -> str:
+        return self.best_match.format(finding.cited()) if finding.topic == "answer" else finding.cited()
 
     def tally(self, counts: dict[str, int]) -> str:
         """Such as "two dates and one figure"."""
-        return self.join(
+        return self.findings.join(
             [
                 self.counted[kind][count > 1].format(self.numbers[min(count, len(self.numbers)) - 1])
                 for kind, count in counts.items()
@@ -57,10 +50,9 @@ class Wording:
 
 
 ENGLISH = Wording(
+    findings=phrasing.ENGLISH,
     numbers=("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "more than ten"),
     space=" ",
-    comma=", ",
-    last_comma=" and ",
     counted={
         "date": ("{} date", "{} dates"),
         "figure": ("{} figure", "{} figures"),
@@ -74,14 +66,6 @@ ENGLISH = Wording(
         "open": "Looking for open decisions",
         "caveat": "Looking for caveats",
     },
-    remark={"open": "Open in {file}: “{gist}” Who will settle it?", "caveat": "Caveat in {file}: “{gist}”"},
-    remark_unquoted={"open": "Who will settle this open point in {file}?", "caveat": "There is a caveat in {file}."},
-    a_file="one file",
-    a_subject="The files differ",
-    gives="{figure} in {files}",
-    difference="{subject}: {first}, but {others}.",
-    same_subject="These passages mean the same thing. They were matched by their words.",
-    quoted="{file}: “{text}”",
     best_match="The closest match to your question is in {}",
     no_match="No passage matches the words of your question.",
     disagree="The files disagree on {}.",
@@ -106,10 +90,9 @@ ENGLISH = Wording(
 )
 
 CHINESE = Wording(
+    findings=phrasing.CHINESE,
     numbers=("一", "两", "三", "四", "五", "六", "七", "八", "九", "十", "十多"),
     space="",
-    comma="、",
-    last_comma="和",
     counted={
         "date": ("{}处日期", "{}处日期"),
         "figure": ("{}处数字", "{}处数字"),
@@ -123,14 +106,6 @@ CHINESE = Wording(
         "open": "查找待决事项",
         "caveat": "查找限制条件",
     },
-    remark={"open": "{file} 有待决事项：“{gist}”此事由谁跟进？", "caveat": "{file} 附有限制条件：“{gist}”"},
-    remark_unquoted={"open": "{file} 中的待决事项由谁跟进？", "caveat": "{file} 附有限制条件。"},
-    a_file="某份文件",
-    a_subject="文件之间有出入",
-    gives="{files} 为 {figure}",
-    difference="{subject}：{first}，而 {others}。",
-    same_subject="这些段落说的是同一件事。这是按用词匹配得出的。",
-    quoted="{file}：“{text}”",
     best_match="与问题最接近的内容见 {}",
     no_match="没有段落与问题的用词相符。",
     disagree="各文件有{}不一致。",
@@ -155,7 +130,4 @@ CHINESE = Wording(
 
 
 def wording_for(text: str) -> Wording:
-    sample = text[:4000]
-    characters = len(re.findall("[\u4e00-\u9fff]", sample))
-    is_japanese = re.search("[\u3040-\u30ff]", sample)
-    return CHINESE if characters > len(re.findall("[A-Za-z]{2,}", sample)) and not is_japanese else ENGLISH
+    return CHINESE if phrasing.phrasing_for(text) is phrasing.CHINESE else ENGLISH

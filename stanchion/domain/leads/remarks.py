@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from stanchion.providers.offline.statements import CELL_BREAK, Statement
+from stanchion.domain.leads.statements import CELL_BREAK, Statement
 
 Kind = Literal["open", "caveat"]
 

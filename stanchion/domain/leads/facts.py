@@ -8,9 +8,9 @@ from itertools import pairwise
 
 from stanchion.domain.claims import without_pointers
 from stanchion.domain.figures import CURRENCIES, DURATIONS, Amount, Date, Figure, find_figures, is_prose
+from stanchion.domain.leads.statements import CELL_BREAK, Statement
+from stanchion.domain.leads.subjects import Subject, read_subject
 from stanchion.domain.sentences import split_sentences
-from stanchion.providers.offline.statements import CELL_BREAK, Statement
-from stanchion.providers.offline.subjects import Subject, read_subject
 
 # A subject is looked for this far from its figure, which bounds the work for each figure.
 _REACH = 120

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from stanchion.domain.figures import Date, find_figures, is_prose
+from stanchion.domain.leads.statements import Statement
 from stanchion.domain.search import rank, terms
 from stanchion.domain.text import shorten
-from stanchion.providers.offline.statements import Statement
 
 # Words about the review itself, which the files are unlikely to use in the same sense.
 _ABOUT_THE_REVIEW = re.compile(

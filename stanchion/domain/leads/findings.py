@@ -3,20 +3,23 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 from stanchion.domain.claims import unsupported_figures, unsupported_status
+from stanchion.domain.leads.differences import Difference, find_differences
+from stanchion.domain.leads.phrasing import Phrasing
+from stanchion.domain.leads.questions import Question
+from stanchion.domain.leads.remarks import Remark, find_remarks
+from stanchion.domain.leads.statements import Statement
+from stanchion.domain.leads.subjects import title
 from stanchion.domain.material import LABEL
 from stanchion.domain.text import shorten
-from stanchion.providers.offline.differences import Difference
-from stanchion.providers.offline.remarks import Remark
-from stanchion.providers.offline.statements import Statement
-from stanchion.providers.offline.subjects import title
-from stanchion.providers.offline.wording import Wording
 
 # Longer quotes are left for the host to cut, so that three findings always fit in one checkpoint.
 _QUOTE_BYTES = 900
 _SURE = 0.6
+_MOST_ANSWERS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +35,6 @@ class Finding:
     def cited(self) -> str:
         return " ".join([self.text, *dict.fromkeys(f"[{each.label}]" for each in self.statements)])
 
-    def as_answer(self, words: Wording) -> str:
-        return words.best_match.format(self.cited()) if self.topic == "answer" else self.cited()
-
     def arguments(self, number: int) -> dict[str, Any]:
         sources = [
             {"passage": str(each.label)} | ({"quote": each.text} if len(each.text.encode()) <= _QUOTE_BYTES else {})
@@ -42,6 +42,24 @@ class Finding:
         ]
         finding = {"key": f"{self.topic}-{number}", "kind": self.kind, "text": self.text, "sources": sources}
         return finding | ({"assumptions": self.assumptions} if self.assumptions else {})
+
+
+def draft_findings(statements: Sequence[Statement], question: Question, words: Phrasing) -> list[Finding]:
+    """Everything found, with what the question asks about first."""
+    findings = [from_difference(difference, words) for difference in find_differences(statements)]
+    findings += [from_remark(remark, words) for remark in find_remarks(statements)]
+    wanted = {"date": question.asks_when, "figure": question.asks_how_much}
+    findings.sort(key=lambda each: not wanted.get(each.topic))
+    return with_answers(findings, question.answers(statements, _MOST_ANSWERS), words)
+
+
+def choose(found: list[Finding], most: int) -> list[Finding]:
+    """Topics take turns at the places on the card, so that many differences cannot hide an open decision."""
+    topics: dict[str, list[int]] = {}
+    for position, finding in enumerate(found):
+        topics.setdefault(finding.topic, []).append(position)
+    in_turns = [position for turn in zip_longest(*topics.values()) for position in turn if position is not None]
+    return [found[position] for position in sorted(in_turns[:most])]
 
 
 def _supported(text: str, statements: Sequence[Statement], otherwise: str) -> str:
@@ -54,11 +72,11 @@ def _supported(text: str, statements: Sequence[Statement], otherwise: str) -> st
     )
 
 
-def _file(statement: Statement, words: Wording) -> str:
+def _file(statement: Statement, words: Phrasing) -> str:
     return _supported(statement.file, [], words.a_file)
 
 
-def from_difference(difference: Difference, words: Wording) -> Finding:
+def from_difference(difference: Difference, words: Phrasing) -> Finding:
     statements = [fact.statement for fact in difference.facts]
     files: defaultdict[object, list[str]] = defaultdict(list)
     written: dict[object, str] = {}
@@ -78,7 +96,7 @@ def from_difference(difference: Difference, words: Wording) -> Finding:
     )
 
 
-def from_remark(remark: Remark, words: Wording) -> Finding:
+def from_remark(remark: Remark, words: Phrasing) -> Finding:
     file = _file(remark.statement, words)
     text = _supported(
         words.remark[remark.kind].format(file=file, gist=shorten(remark.gist, 200)),
@@ -88,7 +106,7 @@ def from_remark(remark: Remark, words: Wording) -> Finding:
     return Finding(remark.kind, "needs_user" if remark.kind == "open" else "analysis", text, [remark.statement])
 
 
-def with_answers(findings: list[Finding], answers: list[Statement], words: Wording) -> list[Finding]:
+def with_answers(findings: list[Finding], answers: list[Statement], words: Phrasing) -> list[Finding]:
     """Answers first. Where the files differ on the answer, the difference is the answer."""
     differences = [
         replace(finding, answers=True)
@@ -100,7 +118,7 @@ def with_answers(findings: list[Finding], answers: list[Statement], words: Wordi
     return differences + quoted + [each for each in findings if replace(each, answers=True) not in differences]
 
 
-def _from_answer(statement: Statement, words: Wording) -> Finding:
+def _from_answer(statement: Statement, words: Phrasing) -> Finding:
     file = _file(statement, words)
     text = _supported(words.quoted.format(file=file, text=shorten(statement.text, 300)), [statement], file)
     return Finding("answer", "material_record", text, [statement], answers=True)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from stanchion.domain.figures import Date
-from stanchion.providers.offline.facts import Fact, find_facts
-from stanchion.providers.offline.statements import Statement
-from stanchion.providers.offline.subjects import likeness
+from stanchion.domain.leads.facts import Fact, find_facts
+from stanchion.domain.leads.statements import Statement
+from stanchion.domain.leads.subjects import likeness
 
 MAX_SOURCES = 4
 # A word beside more figures than this identifies none of them. Skipping it also keeps the search linear.
