@@ -59,15 +59,18 @@ class Turn(ModelCall):
 
     def admit(self) -> None:
         self.row.arguments = {"tools": []}
-        is_foreground_root = self.role.parent_id is None and self.run.kind == "foreground"
-        if is_foreground_root and (self.run.inbox or self.row.turn == 1):
-            contexts.deliver_supplements(self.db, self.run, self.role)
-            self.amend(supplements=messages.unseen_supplements(self.db, self.run.scope_id))
+        self._take_supplements()
         self._take_shared_notes()
         paging = self.context.has_cut_result
         self.amend(tools=[name for name, tool in self.tools.items() if paging or tool is not builtin_tools.READ_RESULT])
         records.charge(self.run, self.role, Spend(loops=1))
         self.db.after_commit.append(partial(telemetry.turns.add, 1, {"gen_ai.agent.name": self.run.agent}))
+
+    def _take_supplements(self) -> None:
+        is_foreground_root = self.role.parent_id is None and self.run.kind == "foreground"
+        if is_foreground_root and (self.run.inbox or self.row.turn == 1):
+            contexts.deliver_supplements(self.db, self.run, self.role)
+            self.amend(supplements=messages.unseen_supplements(self.db, self.run.scope_id))
 
     def _take_shared_notes(self) -> None:
         for note in self.run.shared_notes[self.role.shared_notes_taken :]:
@@ -87,6 +90,8 @@ class Turn(ModelCall):
             message = f"The context was full, and compacting it failed: {last.error.message}"
             self.fail("failed", Failure(code=last.error.code, message=message))
             return None
+        if rounds:
+            self._take_supplements()  # Those that came while the summary was being written.
         if through := choose_cut(self.context, self.input_tokens(), self.window, rounds):
             return self._compact(through, rounds + 1)
         if self.run.kind == "task" and self.role.parent_id is None:
