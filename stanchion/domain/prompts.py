@@ -40,13 +40,23 @@ _SUMMARISER = (
     "passage label, decision and open problem that it may need. Say what was done and what failed. Add nothing."
 )
 
+# The offline reader finds its way through a request by these.
+NOTES_HEADING = "# Conversation notes"
+SUMMARISE_HEADING = "# Summarise"
+BEFORE_THE_SCHEMA = "that fits this schema: "
+ATTACHED = "(Attached: "
+NOT_SHOWN = "(Not shown: "
+CUT_AT = "(Cut at "
+
 LAST_TURN = "This is your last turn, and tools are no longer available. Give your final answer now."
 AFTER_CHECKPOINT = (
     "Publish what else you find. Then give your final answer in plain words: a short conclusion and up to three points."
 )
+ALREADY_PUBLISHED = "The card already shows this. Do not send it again. Give your final answer in plain words."
 EMPTY_REPLY = "Your reply was empty. Call a tool, or give your answer."
 NAME_ONLY = "You wrote a tool's name, which does not call it. Call it with its arguments, or give your answer."
 CUT_REPLY = "Your reply was cut off at the output limit. Give a shorter one."
+REMINDERS = (LAST_TURN, EMPTY_REPLY, NAME_ONLY, CUT_REPLY)
 
 
 def system_message(release: Release, executor: str | None, tools: Collection[str], *, task: bool) -> str:
@@ -59,9 +69,7 @@ def system_message(release: Release, executor: str | None, tools: Collection[str
         _TASK_ANSWER if is_root and task and schema is None else "",
     ]
     if is_root and schema is not None:
-        parts.append(
-            f"Your final answer must be bare JSON, with no code fence, that fits this schema: {as_text(schema)}"
-        )
+        parts.append(f"Your final answer must be bare JSON, with no code fence, {BEFORE_THE_SCHEMA}{as_text(schema)}")
     return "\n\n".join(filter(None, parts)) or "You are a helpful assistant."
 
 
@@ -77,13 +85,13 @@ def task_with_material(goal: str, passages: str, leads: Sequence[dict[str, Any]]
 def with_attachments(text: str, file_names: Sequence[str]) -> str:
     if not file_names:
         return text
-    note = f"(Attached: {', '.join(file_names)}. A background task is reading them, and reports on its own card.)"
+    note = f"{ATTACHED}{', '.join(file_names)}. A background task is reading them, and reports on its own card.)"
     return f"{text}\n\n{note}".strip()
 
 
 def briefing(files: Sequence[tuple[int, str, int]], tasks: Sequence[Task]) -> str:
     """What a foreground run is told of the conversation's files and background work."""
-    lines = ["# Conversation notes"]
+    lines = [NOTES_HEADING]
     lines += [f"File s{number}: {name}, {passages} passages" for number, name, passages in files]
     for task in tasks:
         lines.append(f"Task ({task.execution_state}): {task.title}")
@@ -96,12 +104,12 @@ def briefing(files: Sequence[tuple[int, str, int]], tasks: Sequence[Task]) -> st
 
 
 def not_shown(first: str, last: str) -> str:
-    return f"(Not shown: {first} to {last}. Use search_material or read_material.)"
+    return f"{NOT_SHOWN}{first} to {last}. Use search_material or read_material.)"
 
 
 def result_cut(operation_id: str, offset: int, length: int) -> str:
     arguments = as_text({"result": operation_id, "offset": offset})
-    return f"\n\n(Cut at character {offset} of {length}. To read on, call read_result with {arguments}.)"
+    return f"\n\n{CUT_AT}character {offset} of {length}. To read on, call read_result with {arguments}.)"
 
 
 def invalid_output(faults: str) -> str:
@@ -118,7 +126,7 @@ def summariser(most_tokens: int, instructions: str) -> str:
 
 
 def work_to_summarise(task: str, transcript: str) -> str:
-    return f"# Summarise\n\nThe task: {task}\n\nThe work so far:\n\n{transcript}"
+    return f"{SUMMARISE_HEADING}\n\nThe task: {task}\n\nThe work so far:\n\n{transcript}"
 
 
 def summary(text: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from stanchion.domain.agents import REVIEWER, Agent, Limits
+from stanchion.domain.text import fair_shares
 
 DEFAULT_GOAL = "Review the attached files."
 # The share of the model's window that material may fill before the first call.
@@ -41,9 +42,4 @@ def reviewer_limits(material_tokens: int, window: int) -> Limits:
 
 def inline_shares(sizes: Sequence[int], window: int) -> list[int]:
     """Tokens for each file: small files come whole, and the large ones share the rest evenly."""
-    left = int(window * INLINE_SHARE)
-    shares = [0] * len(sizes)
-    for served, position in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
-        shares[position] = min(sizes[position], left // (len(sizes) - served))
-        left -= shares[position]
-    return shares
+    return fair_shares(sizes, int(window * INLINE_SHARE))

@@ -53,7 +53,7 @@ def _receipt(findings: list[Finding], changed: bool) -> dict[str, Any]:
     receipt = {"status": "published" if changed else "unchanged", "on_card": [finding.key for finding in findings]}
     unsupported = {finding.key: finding.unsupported for finding in findings if finding.unsupported}
     marks = {"not_in_the_cited_quotes": unsupported} if unsupported else {}
-    return {**receipt, **marks, "next": prompts.AFTER_CHECKPOINT}
+    return {**receipt, **marks, "next": prompts.AFTER_CHECKPOINT if changed else prompts.ALREADY_PUBLISHED}
 
 
 def _cite_result(db: Tx, run: RunRow, role: RoleRow, call_id: str) -> Source | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from stanchion.domain import builtin_tools as declared
 from stanchion.domain.errors import StanchionError
-from stanchion.domain.failure import Failure
+from stanchion.domain.failure import Failure, failure_of
 from stanchion.store import runs, sources
 from stanchion.store.checkpoints import publish_checkpoint
 from stanchion.store.database import Database
@@ -39,7 +39,7 @@ def _start_background_task(call: Kind, arguments: dict[str, Any]) -> dict[str, A
     try:
         card = start_task(db, call.host, db.get_one(ConversationRow, run.scope_id), run.principal, assignment)
     except StanchionError as refusal:
-        return Failure(code=refusal.code, message=refusal.message)
+        return failure_of(refusal)
     return {"card_id": card.id, "state": card.task.execution_state}
 
 

@@ -8,8 +8,9 @@ from itertools import pairwise
 
 from stanchion.domain.claims import without_pointers
 from stanchion.domain.figures import CURRENCIES, DURATIONS, Amount, Date, Figure, find_figures, is_prose
-from stanchion.domain.leads.statements import CELL_BREAK, Statement
+from stanchion.domain.leads.statements import Statement
 from stanchion.domain.leads.subjects import Subject, read_subject
+from stanchion.domain.passages import CELL_SEPARATOR
 from stanchion.domain.sentences import split_sentences
 
 # A subject is looked for this far from its figure, which bounds the work for each figure.
@@ -92,7 +93,7 @@ def _row_facts(statement: Statement) -> Iterator[Fact]:
     """The first cell of words names the row, and the column says which of its figures this is."""
     name = ""
     numbers: list[tuple[str, Figure]] = []
-    for cell in statement.text.split(CELL_BREAK):
+    for cell in statement.text.split(CELL_SEPARATOR):
         column, _, content = cell.partition(": ") if ": " in cell else ("", "", cell)
         figure = next((each for each in find_figures(cell) if each.start >= len(cell) - len(content)), None)
         if figure and not is_prose(figure) and content.strip("-− ").removeprefix(figure.text)[:3] in ("", " 00", "T00"):

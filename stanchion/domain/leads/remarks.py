@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from stanchion.domain.leads.statements import CELL_BREAK, Statement
+from stanchion.domain.leads.statements import Statement
+from stanchion.domain.passages import CELL_SEPARATOR
 
 Kind = Literal["open", "caveat"]
 
@@ -56,6 +57,6 @@ def find_remarks(statements: Iterable[Statement]) -> list[Remark]:
 def _gist(statement: Statement, cue: re.Pattern[str]) -> str:
     if not statement.is_row:
         return statement.text
-    cells = statement.text.split(CELL_BREAK)
+    cells = statement.text.split(CELL_SEPARATOR)
     kept = dict.fromkeys([cells[0], *filter(cue.search, cells)])
     return " … ".join(cell.split(": ", 1)[-1] for cell in kept)

@@ -10,7 +10,7 @@ from stanchion.domain.leads.questions import Question
 from stanchion.domain.leads.statements import read_statements
 from stanchion.domain.reviewer import DEFAULT_GOAL
 from stanchion.domain.schemas import as_text
-from stanchion.domain.text import estimate_tokens
+from stanchion.domain.text import estimate_tokens, fair_shares
 
 # The rules run under the conversation's lock, and take up to 5 ms for 1,000 characters.
 _MOST_CHARACTERS = 40_000
@@ -19,7 +19,7 @@ _WINDOW_SHARE = 0.06
 
 def find_leads(goal: str, files: Sequence[str], window: int) -> list[dict[str, Any]]:
     """`files` are as the model is shown them. Each lead is a finding as the checkpoint tool takes it."""
-    statements = read_statements(_start(text, _MOST_CHARACTERS // len(files)) for text in files)
+    statements = read_statements(map(_start, files, fair_shares(list(map(len, files)), _MOST_CHARACTERS)))
     words = phrasing_for("".join(files) if goal == DEFAULT_GOAL else goal)
     drafts = [each for each in draft_findings(statements, Question(goal), words) if each.topic != "answer"]
     for most in range(MOST_FINDINGS_AT_ONCE, 0, -1):

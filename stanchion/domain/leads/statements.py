@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from stanchion.domain.material import LABEL, Label
+from stanchion.domain.passages import CELL_SEPARATOR
+from stanchion.domain.prompts import CUT_AT, NOT_SHOWN
 from stanchion.domain.sentences import split_statements
 
 _PASSAGE = re.compile(rf"\[{LABEL.pattern}\] (.*)", re.ASCII)
-_NOT_SHOWN = re.compile(rf"^\(Not shown: {LABEL.pattern} to {LABEL.pattern}", re.ASCII | re.MULTILINE)
-CELL_BREAK = " | "
+_NOT_SHOWN = re.compile(rf"^{re.escape(NOT_SHOWN)}{LABEL.pattern} to {LABEL.pattern}", re.ASCII | re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,7 @@ class Statement:
 
     @property
     def is_row(self) -> bool:
-        return CELL_BREAK in self.text
+        return CELL_SEPARATOR in self.text
 
 
 def read_statements(shown: Iterable[str]) -> list[Statement]:
@@ -32,7 +33,7 @@ def read_statements(shown: Iterable[str]) -> list[Statement]:
         file = ""
         lines = text.split("\n")
         # The last passage of a result that was cut short may end in the middle of a figure.
-        for line in lines[:-3] if lines[-1].startswith("(Cut at ") else lines:
+        for line in lines[:-3] if lines[-1].startswith(CUT_AT) else lines:
             if line.startswith("## "):
                 file = line.removeprefix("## ")
             elif match := _PASSAGE.match(line):

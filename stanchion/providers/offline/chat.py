@@ -10,12 +10,13 @@ from stanchion.domain.leads.questions import Question
 from stanchion.domain.leads.statements import read_statements
 from stanchion.domain.material import LABEL
 from stanchion.domain.messages import Message
+from stanchion.domain.prompts import ATTACHED
 from stanchion.domain.sentences import split_statements
 from stanchion.domain.text import shorten
 from stanchion.providers.offline.transcript import SEARCH, Transcript, failed, say
 from stanchion.providers.offline.wording import Wording, wording_for
 
-_ATTACHED = re.compile(r"^\(Attached: .*", re.MULTILINE)
+_ATTACHED = re.compile(f"^{re.escape(ATTACHED)}.*", re.MULTILINE)
 _NOTED_FINDING = re.compile(r"^- \w+: (.*)((?:\n\[.*)*)", re.MULTILINE)
 _ANSWERS = 3
 _SUMMARY_SENTENCES = 8

@@ -3,12 +3,11 @@
 import asyncio
 
 from stanchion.domain.messages import Message, ModelRequest, Reply, Usage
+from stanchion.domain.prompts import SUMMARISE_HEADING
 from stanchion.domain.text import estimate_tokens
 from stanchion.providers.offline import chat, forms, review
 from stanchion.providers.offline.transcript import Transcript
 from stanchion.providers.port import OnOutput
-
-SUMMARISE_HEADING = "# Summarise"
 
 
 class OfflineProvider:

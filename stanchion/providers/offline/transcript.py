@@ -11,10 +11,6 @@ from stanchion.domain.messages import Message, ModelRequest, ToolCall
 PUBLISH = builtin_tools.CHECKPOINT.name
 SEARCH = builtin_tools.SEARCH_MATERIAL.name
 READ = builtin_tools.READ_MATERIAL.name
-NOTES_HEADING = "# Conversation notes"
-_BEFORE_THE_SCHEMA = "that fits this schema: "
-# These come as user messages, but ask nothing new.
-_REMINDERS = (prompts.LAST_TURN, prompts.EMPTY_REPLY, prompts.CUT_REPLY)
 
 
 class Brief(NamedTuple):
@@ -24,11 +20,12 @@ class Brief(NamedTuple):
 
 class Transcript:
     def __init__(self, request: ModelRequest) -> None:
-        self._messages = [message for message in request.messages if message.content not in _REMINDERS]
+        # Reminders come as user messages, but ask nothing new.
+        self._messages = [message for message in request.messages if message.content not in prompts.REMINDERS]
         self.tools = {tool.name for tool in request.tools}
         self._asked = [message.content for message in self._messages if message.role == "user"]
         self.question = self._asked[-1] if self._asked else ""
-        self.notes = next((text for text in reversed(self._asked) if text.startswith(NOTES_HEADING)), "")
+        self.notes = next((text for text in reversed(self._asked) if text.startswith(prompts.NOTES_HEADING)), "")
 
     def brief(self) -> Brief | None:
         """The goal and material of a background task."""
@@ -41,7 +38,7 @@ class Transcript:
     def output_schema(self) -> Any:
         """The schema that the answer must fit, which ends the system message, or None."""
         system = next((message.content for message in self._messages if message.role == "system"), "")
-        _, found, schema = system.rpartition(_BEFORE_THE_SCHEMA)
+        _, found, schema = system.rpartition(prompts.BEFORE_THE_SCHEMA)
         try:
             return json.JSONDecoder().raw_decode(schema)[0] if found and schema.startswith("{") else None
         except ValueError:

@@ -7,6 +7,7 @@ from stanchion.domain import budget, builtin_tools, prompts
 from stanchion.domain.context import EntryKind
 from stanchion.domain.failure import Failure
 from stanchion.domain.messages import Message, ToolCall
+from stanchion.domain.repetition import before_the_loop
 from stanchion.domain.schemas import parse_json
 from stanchion.domain.steps import PlannedCall
 from stanchion.domain.text import shorten
@@ -29,11 +30,19 @@ def act_on_reply(turn: ModelCall) -> None:
     # Any other tool's name may well be an answer.
     if text.strip().strip("`") == builtin_tools.CHECKPOINT.name and not is_last:
         return _stumble(turn, message, prompts.NAME_ONLY, "replies that only named a tool")
-    if reply.truncated and not is_last:
-        return _stumble(turn, message, prompts.CUT_REPLY, "replies that were cut off at its output limit")
-    if reply.truncated:
+    return _cut_off(turn, message, is_last) if reply.truncated else _answer(turn, message)
+
+
+def _cut_off(turn: ModelCall, message: Message, is_last: bool) -> None:
+    """A task's card can say that its answer is unfinished, so that answer is kept where asking again will not help."""
+    in_prose = turn.run.kind == "task" and turn.role.parent_id is None and turn.release.output_schema is None
+    if in_prose and (said := before_the_loop(message.content)):
+        cards.note_gap(turn.db, turn.run, "The model began to repeat itself, and its answer ends there.")
+        return _answer(turn, message.model_copy(update={"content": said}))
+    if is_last or (in_prose and turn.role.stumbles == _MOST_STUMBLES):
         cards.note_gap(turn.db, turn.run, "The answer was cut off at the model's output limit.")
-    return _answer(turn, message)
+        return _answer(turn, message)
+    return _stumble(turn, message, prompts.CUT_REPLY, "replies that were cut off at its output limit")
 
 
 def _stumble(turn: ModelCall, reply: Message | None, advice: str, what: str) -> None:
