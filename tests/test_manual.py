@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from scripts.reference import PAGE, reference
-from stanchion.testing import call
+from stanchion.testing import call, http_error
+from tests.support.agent_runs import Run, error_in
 from tests.support.guides import Guide
 
 ROOT = Path(__file__).parents[1]
@@ -40,3 +41,20 @@ def test_the_readmes_agent_refunds_once_a_second_person_has_approved(start_stack
 
     assert ana.get_run(run_id, wait=60)["output"] == "Refunded."
     assert list(readme["receipts"].values()) == [{"order": "A17", "amount": 20}]
+
+
+def test_the_limits_example_retries_twice_and_ends_only_the_executor_at_its_fifth_loop(start_stack):
+    delegating = call("delegate", {"executor": "reader", "task": "Read."})
+    script = [http_error(503), http_error(503), delegating, *[call("read_on")] * 5, "The reader ran out."]
+    stack = start_stack(Guide("limits.md").run()["app"], script)
+
+    run = Run(stack, agent="research").ended()
+
+    assert (run["output"], run["usage"]["loops"]) == ("The reader ran out.", 7)
+    assert error_in(stack.model.requests[-1].tool_results[0])["code"] == "loop_exhausted"
+
+
+def test_every_page_with_a_python_example_is_read_by_a_test():
+    tests = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
+
+    assert [page.name for page in PAGES if "```python" in page.read_text() and f'{page.name}"' not in tests] == []

@@ -18,6 +18,12 @@ _SIGN_IN_SECONDS = 10
 # How long a revoked token keeps a quiet stream open, and how long the app's answer holds for a stream.
 _CHECK_SECONDS = 2.0
 _SHIFTS = 8
+_NO_TOKEN = (
+    "The token is missing, wrong or revoked. Send `Authorization: Bearer TOKEN`, with a token from "
+    "`stanchion token create NAME`."
+)
+# The app's own pages may show this to people who have never heard of a token.
+_SIGNED_OUT = "You are not signed in, or your session or token has ended. Sign in again."
 _PRINCIPAL = TypeAdapter(Principal)
 
 
@@ -33,11 +39,8 @@ async def authenticate(request: Request) -> Principal:
     principal = await gathering_of(request).read(sign_in.bearers_of, secret.strip()) if is_bearer else None
     principal = principal or await _signed_in_by_the_app(request)
     if principal is None:
-        raise Unauthenticated(
-            "unauthenticated",
-            "The token is missing, wrong or revoked. Send `Authorization: Bearer TOKEN`, with a token from "
-            "`stanchion token create NAME`.",
-        )
+        has_own_sign_in = runtime_of(request).registry.authenticate is not None
+        raise Unauthenticated("unauthenticated", _SIGNED_OUT if has_own_sign_in else _NO_TOKEN)
     if not is_bearer and request.method != "GET":
         _require_trusted_origin(request)
     return principal

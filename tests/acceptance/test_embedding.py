@@ -53,7 +53,7 @@ def test_the_guide_works_as_it_says_in_a_browser_on_another_origin(start_stack, 
             page.goto(shop)
             page.add_script_tag(content=source)
             asking = "(api) => ask(api, 'Where is A17?', show).catch((error) => error.message)"
-            assert "token is missing" in page.evaluate(asking, stack.url)
+            assert "You are not signed in" in page.evaluate(asking, stack.url)
             page.evaluate("document.cookie = 'session=s3cret'")
             run = page.evaluate(asking, stack.url)
 
