@@ -1,6 +1,9 @@
 """What a team writes: its tools, hooks and agents."""
 
+import inspect
+import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack, overload
@@ -30,6 +33,10 @@ class App:
     """`lifespan` makes a context manager, sync or async. A worker enters it once, and tools get it as `ctx.state`."""
 
     def __init__(self, *, lifespan: Callable[..., Any] | None = None) -> None:
+        if inspect.isasyncgenfunction(lifespan):
+            lifespan = asynccontextmanager(lifespan)
+        elif inspect.isgeneratorfunction(lifespan):
+            lifespan = contextmanager(lifespan)
         self._registry = Registry(lifespan)
 
     @overload
@@ -49,7 +56,7 @@ class App:
 
         def register(function: Function) -> Function:
             declared: dict[str, Any] = {
-                "name": getattr(function, "__name__", type(function).__name__),
+                "name": _name_of(function),
                 "effect": None,
                 "lookup": None,
                 **options,
@@ -69,10 +76,12 @@ class App:
         version: str | None = None,
     ) -> Callable[[Function], Function]:
         """Let a function patch or deny calls. If a `required` hook fails, the call is denied."""
+        if callable(point):
+            warnings.warn('This hook is not registered. Give its point, as in @app.hook("before_tool").', stacklevel=2)
 
         def register(function: Function) -> Function:
             self._registry.add_hook(
-                function, version, name=name or function.__name__, point=point, required=required, timeout=timeout
+                function, version, name=name or _name_of(function), point=point, required=required, timeout=timeout
             )
             return function
 
@@ -83,7 +92,7 @@ class App:
         check_event_types(event_types)
 
         def register(function: Function) -> Function:
-            self._registry.add_observer(Observer(function.__name__, event_types, lambda event, _: function(event)))
+            self._registry.add_observer(Observer(_name_of(function), event_types, lambda event, _: function(event)))
             return function
 
         return register
@@ -141,6 +150,10 @@ class App:
         if not isinstance(definition, Agent | Flow):
             raise TypeError(f"app.add takes an Agent or a Flow, not a {type(definition).__name__}.")
         self._registry.add_definition(definition)
+
+
+def _name_of(function: Callable[..., Any]) -> str:
+    return getattr(function, "__name__", type(function).__name__)
 
 
 def registry_of(app: App) -> Registry:

@@ -1,5 +1,7 @@
 """Assembles the API."""
 
+import logging
+import re
 from datetime import timedelta
 from importlib.metadata import version
 from typing import Any
@@ -59,6 +61,9 @@ _PROBLEMS = {
     422: "Invalid, or a locked or damaged file",
     503: "The database cannot be reached",
 }
+_ORIGIN = re.compile(r"\*|null|[a-z][a-z0-9+.-]*://[^/*A-Z]+")
+
+log = logging.getLogger(__name__)
 
 _health = APIRouter(tags=["Health"])
 
@@ -119,6 +124,11 @@ def create_api(runtime: Runtime) -> FastAPI:
     share(api, runtime)
     answer_errors_as_problems(api)
     if origins := runtime.settings.allowed_origins:
+        if not all(map(_ORIGIN.fullmatch, origins)):
+            log.warning(
+                "STANCHION_CORS_ORIGINS has an entry that no page will match. Write each origin as a browser sends it, "
+                "such as http://localhost:3000: in lower case, with its scheme, and with no path or wildcard."
+            )
         # Cookies go only to origins that the operator named.
         rules: dict[str, Any] = {
             "allow_methods": ["*"],

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import logging
 import time
 
 import anyio.to_thread
@@ -25,6 +26,8 @@ _NO_TOKEN = (
 # The app's own pages may show this to people who have never heard of a token.
 _SIGNED_OUT = "You are not signed in, or your session or token has ended. Sign in again."
 _PRINCIPAL = TypeAdapter(Principal)
+
+log = logging.getLogger(__name__)
 
 
 def next_check(request: Request) -> float:
@@ -78,10 +81,16 @@ async def _ask_the_app(request: Request) -> Principal | None:
             # Not in the loop's own few threads, where checks that hang would hold up uploads, deltas and a worker.
             found = await anyio.to_thread.run_sync(who, request.headers, abandon_on_cancel=True)
             found = await found if inspect.isawaitable(found) else found
-        if found is None:
-            return None
-        # Through JSON, since a run stores it. This also refuses whatever is not a Principal.
-        return _PRINCIPAL.validate_json(_PRINCIPAL.dump_json(found, warnings="error"))
     except Exception as error:
         log_without_message("The app's authenticate failed, so the request was refused", error)
+        return None
+    try:
+        # Through JSON, since a run stores it. This also refuses whatever is not a Principal.
+        return None if found is None else _PRINCIPAL.validate_json(_PRINCIPAL.dump_json(found, warnings="error"))
+    except ValueError:
+        log.error(
+            "The app's authenticate failed, so the request was refused: it returned a %s. Return None, or a Principal "
+            "whose name, roles and projects are strings and whose claims are JSON.",
+            type(found).__name__,
+        )
         return None

@@ -53,7 +53,7 @@ def webhook(url: str, secret: str, patterns: Sequence[str]) -> Observer:
 
     try:
         address = httpx2.URL(url)
-    except httpx2.InvalidURL:
+    except (httpx2.InvalidURL, TypeError):
         address = httpx2.URL()
     if address.scheme not in ("http", "https") or not address.host:
         raise ValueError("A webhook needs an http:// or https:// address.")

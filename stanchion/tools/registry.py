@@ -41,12 +41,16 @@ class Registry:
         return {name: list(observer.patterns) for name, observer in self.observers.items()}
 
     def add_observer(self, observer: Observer) -> None:
-        _require_unused("observer", observer.name, self.observers)
+        if observer.name in self.observers:
+            raise ValueError(
+                f"There is already an observer named {observer.name!r}. Give each function a name of its own, and list "
+                "all the event types of a function or a webhook's address in one call."
+            )
         self.observers[observer.name] = observer
 
     def add_definition(self, definition: Agent | Flow) -> None:
         if isinstance(definition, Flow):
-            _require_unused("flow", definition.name, self.flows)
+            _require_unused("a flow", definition.name, self.flows)
             self.flows[definition.name] = definition
         elif definition.name == REVIEWER or definition.name in self.agents:
             raise ValueError(f"There is already an agent named {definition.name!r}. Give this one another name.")
@@ -55,7 +59,7 @@ class Registry:
 
     def add_tool(self, function: Callable[..., Any], lookup: Callable[..., Any] | None, **declared: Any) -> None:
         name = declared["name"]
-        _require_unused("tool", name, self.tools)
+        _require_unused("a tool", name, self.tools)
         if lookup is not None and (declared["effect"] not in ("write", "idempotent") or not callable(lookup)):
             raise ValueError(
                 f'The lookup of {name} must be a function of a ToolContext, on a tool with effect="write".'
@@ -70,21 +74,21 @@ class Registry:
         return self._lookups.get(tool.name)
 
     def add_server(self, server: McpServer) -> None:
-        _require_unused("MCP server", server.name, self.servers)
+        _require_unused("an MCP server", server.name, self.servers)
         self.servers[server.name] = server
 
     def add_skill(self, skill: Skill) -> None:
-        _require_unused("skill", skill.name, self.skills)
+        _require_unused("a skill", skill.name, self.skills)
         self.skills[skill.name] = skill
 
     def add_hook(self, function: Callable[..., Any], version: str | None, **declared: Any) -> None:
-        _require_unused("hook", declared["name"], self.hooks)
+        _require_unused("a hook", declared["name"], self.hooks)
         self.hooks[declared["name"]] = Hook(HookDeclaration(**declared), function, version or _fingerprint(function))
 
 
 def _require_unused(noun: str, name: str, taken: dict[str, Any]) -> None:
     if name in taken:
-        raise ValueError(f"There is already a {noun} named {name!r}. Rename one.")
+        raise ValueError(f"There is already {noun} named {name!r}. Rename one.")
 
 
 def _fingerprint(function: Callable[..., Any]) -> str:

@@ -12,6 +12,8 @@ import pytest
 
 from stanchion import ApiError, App, AsyncClient, Client, Principal, ToolContext
 from stanchion.api import signing_in as api_sign_in
+from stanchion.api.application import create_api
+from stanchion.runtime import Runtime
 from stanchion.testing import Stack, call, say
 from tests.console.browser import running_chromium
 from tests.support.agent_runs import Run, app_with, echo
@@ -45,17 +47,22 @@ def test_the_guide_works_as_it_says_in_a_browser_on_another_origin(start_stack, 
         monkeypatch.setenv("HOOK_SECRET", SECRET)
         guide = Guide("embedding.md").run()
         stack = start_stack(guide["app"], script, cors_origins=shop)
-        [source] = re.findall(r"^```js\n(.*?)^```", (DOCS / "embedding.md").read_text(), re.DOTALL | re.MULTILINE)
+        sources = re.findall(r"^```js\n(.*?)^```", (DOCS / "embedding.md").read_text(), re.DOTALL | re.MULTILINE)
         with running_chromium() as browser:
             page, texts = browser.new_page(), []
             page.on("response", lambda response: "/stream" in response.url and listening.set())
             page.expose_function("show", lambda text: texts.append(text) or shown.set())
             page.goto(shop)
-            page.add_script_tag(content=source)
+            page.add_script_tag(content="".join(sources))
             asking = "(api) => ask(api, 'Where is A17?', show).catch((error) => error.message)"
             assert "You are not signed in" in page.evaluate(asking, stack.url)
             page.evaluate("document.cookie = 'session=s3cret'")
             run = page.evaluate(asking, stack.url)
+            ana = stack.client("ana@acme.example")
+            happened = ana.list_run_events(run["id"])["events"]
+            for after in (0, 2, len(happened)):
+                reading = [stack.url, stack.token("ana@acme.example"), run["id"], after]
+                assert page.evaluate("(given) => Array.fromAsync(events(...given))", reading) == happened[after:]
 
         assert (texts[0], run["output"]) == ("It has 🚚 ", "It has 🚚 shipped.")
         assert stack.model.requests[1].tool_results == ["shipped"]
@@ -103,6 +110,7 @@ def test_an_authenticate_that_fails_lets_nobody_in(start_stack, monkeypatch, cap
         "name": lambda: "ana",
         "dict": lambda: {"name": "ana", "roles": ["admin"]},
         "nameless": lambda: Principal(""),
+        "numbered": lambda: Principal(42),
         "claims": lambda: Principal("ana", claims={"user": object()}),
     }
     stack = start_stack(signing_in(lambda headers: answers[headers["x-case"]]()), worker=False)
@@ -112,6 +120,7 @@ def test_an_authenticate_that_fails_lets_nobody_in(start_stack, monkeypatch, cap
         assert request(stack, "GET", "/me", headers={"X-Case": case}).status_code == 401, case
 
     assert caplog.text.count("The app's authenticate failed") == len(answers)
+    assert caplog.text.count("Return None, or a Principal whose name, roles and projects are strings") == 5
     assert "session s3cret" not in caplog.text
     assert stack.client().list_conversations()["items"] == []
 
@@ -181,10 +190,22 @@ def test_only_the_operators_origins_may_read_answers(start_stack, origins, for_t
         assert shop.get("access-control-allow-credentials") == credentials
 
 
-def test_a_worker_enters_the_lifespan_once_on_the_loop_of_its_tools_and_leaves_it(temporal_address):
+def test_an_origin_that_no_browser_sends_is_warned_of(start_stack, caplog):
+    stack = start_stack(worker=False, cors_origins=f"{SHOP}/, http://[::1]:3000, capacitor://localhost")
+    assert "STANCHION_CORS_ORIGINS" not in caplog.text
+
+    slips = ["localhost:3000", f"{SHOP}/app", "https://*.shop.example", "https://Shop.example"]
+    for slip in slips:
+        create_api(Runtime(App(), stack.settings.model_copy(update={"cors_origins": slip}), None, None))
+
+    assert caplog.text.count("STANCHION_CORS_ORIGINS has an entry that no page will match") == len(slips)
+
+
+@pytest.mark.parametrize("decorate", [asynccontextmanager, lambda generator: generator])
+def test_a_worker_enters_the_lifespan_once_on_the_loop_of_its_tools_and_leaves_it(temporal_address, decorate):
     history = []
 
-    @asynccontextmanager
+    @decorate
     async def lifespan():
         history.append("entered")
         yield asyncio.get_running_loop(), count(1)

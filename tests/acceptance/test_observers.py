@@ -134,6 +134,7 @@ def test_a_webhook_is_signed_and_repeated_under_one_id_and_follows_no_redirect(s
     [
         ({"url": "shop.example/hook"}, "http:// or https://"),
         ({"url": "https://shop.example:port/hook"}, "http:// or https://"),
+        ({"url": None}, "http:// or https://"),
         ({"secret": "whsec_c2hvcnQ="}, "at least 24 random bytes"),
         ({"secret": "correct horse battery staple, and some more"}, "whsec_"),
         ({"secret": None}, "whsec_"),
@@ -171,3 +172,15 @@ def test_the_known_event_types_are_those_that_the_store_emits_and_the_manual_lis
     listed = re.findall(r"`([\w.]+)`", "".join(re.findall(r"^\|[^|]*", table, re.MULTILINE)))
 
     assert {*emitted, "notice"} == set(EVENT_TYPES) == set(listed) - {"erased"}
+
+
+def test_a_second_webhook_to_one_address_is_told_to_join_the_first():
+    app = App()
+    app.webhook("https://shop.example/hook", secret=SECRET, events=["notice"])
+    with pytest.raises(ValueError, match="address in one call"):
+        app.webhook("https://shop.example/hook", secret=SECRET, events=["run.*"])
+
+
+def test_a_hook_without_its_point_is_warned_of():
+    with pytest.warns(UserWarning, match="Give its point"):
+        App().hook(print)

@@ -65,6 +65,9 @@ export async function signInWithCode(code) {
 /** Whether this browser remembers a session, which a spent link has not replaced. */
 export const canResume = () => Boolean(storedToken());
 
+/** Only the host application can end a session of its own. A reload would bring it back. */
+export const canSignOut = () => Boolean(presentToken());
+
 /** @param {string} [problem] */
 export function endSession(problem) {
   if (state.session.status !== "signed_in") return;
