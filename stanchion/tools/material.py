@@ -1,17 +1,15 @@
 """Searching and paging through a run's material and its long results."""
 
-from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import accumulate, islice
+from itertools import islice
 
 from stanchion.domain import prompts
 from stanchion.domain.failure import Failure
 from stanchion.domain.material import Label, passage_tokens, show_passages
 from stanchion.domain.passages import Passage
 from stanchion.domain.schemas import as_text
-from stanchion.domain.search import rank
 from stanchion.domain.text import clip_to_tokens
-from stanchion.store import contexts, sources
+from stanchion.store import contexts, search, sources
 from stanchion.store.operations.work import RunTool
 from stanchion.store.sources import Material
 from stanchion.store.tables import OperationRow, RunRow
@@ -24,13 +22,7 @@ _FRAME_TOKENS = 100
 
 
 def search_material(db: Tx, call: RunTool) -> str | Failure:
-    material = list(_material(db, call).values())
-    starts = [0, *accumulate(each.file.passages for each in material)]
-    texts = (passage.text for each in material for passage in each.passages(db))
-    matches: list[tuple[Material, Passage]] = []
-    for position in rank(call.arguments["query"], texts, _MATCHES):
-        file = bisect_right(starts, position) - 1
-        matches.append((material[file], next(material[file].passages(db, position - starts[file] + 1))))
+    matches = search.find_passages(db, list(_material(db, call).values()), call.arguments["query"], _MATCHES)
     matches = matches[: len(_fitting((passage for _, passage in matches), call))]
     shown = [show_passages(source.number, source.file.name, [passage]) for source, passage in matches]
     return "\n".join(shown) or "No passage matches. Try other words, or read_material."
