@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sqlalchemy import Integer, Select
+from sqlalchemy import Integer, Select, func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from stanchion.domain.errors import Invalid
@@ -44,8 +44,13 @@ def page_by(
 def page_by_count(
     db: Tx, query: Select[Any], keys: list[InstrumentedAttribute[Any]], paging: Paging, show: Callable[[Any], Shown]
 ) -> Page[Shown]:
-    """Page a list that only grows at its end."""
-    ordered = query.order_by(*(key.desc() if paging.newest_first else key for key in keys))
-    rows = db.scalars(ordered.offset(paging.position).limit(paging.limit + 1)).all()
-    cursor = str(paging.position + paging.limit) if len(rows) > paging.limit else None
-    return Page(items=[show(row) for row in rows[: paging.limit]], next_cursor=cursor)
+    """Page a list that only grows at its end. Newest first too, the cursor counts from its start, which stays put."""
+    start, end = paging.position, paging.position + paging.limit
+    if paging.newest_first:
+        end = start if paging.cursor else db.scalar(select(func.count()).select_from(query.subquery())) or 0
+        start = max(end - paging.limit, 0)
+    rows = db.scalars(query.order_by(*keys).offset(start).limit(end - start + 1)).all()
+    items = [show(row) for row in rows[: end - start]]
+    if paging.newest_first:
+        return Page(items=items[::-1], next_cursor=str(start) if start else None)
+    return Page(items=items, next_cursor=str(end) if len(rows) > len(items) else None)
