@@ -8,10 +8,11 @@ from stanchion.domain import steps
 from stanchion.domain.access import Principal
 from stanchion.domain.effects import UNSETTLED
 from stanchion.domain.failure import Failure
+from stanchion.domain.flows.derivation import keys_derived_from, output_reads
 from stanchion.domain.schemas import digest
 from stanchion.domain.steps import DeletionRef
 from stanchion.domain.views import OPEN_STATUSES
-from stanchion.store import access, cards, definitions, endings, outbox, streams
+from stanchion.store import access, cards, definitions, endings, flows, idempotency, outbox, runs, streams
 from stanchion.store.definitions import AGENT, FLOW
 from stanchion.store.ids import new_id
 from stanchion.store.tables import (
@@ -21,6 +22,7 @@ from stanchion.store.tables import (
     DefinitionRow,
     EffectRow,
     EventRow,
+    FlowStateRow,
     IdempotencyRow,
     MessageRow,
     OperationRow,
@@ -138,19 +140,13 @@ def erase(db: Tx, scope_id: str, agent: str | None) -> None:
     for noun, table in (("approval", ApprovalRow), ("effect", EffectRow), ("question", QuestionRow)):
         records = select(table.id).where(table.operation_id.in_(operations))
         _blank_events(db, scope_id, EventRow.data[noun]["id"].as_string().in_(records))
-        _forget_answers(db, scope_id, records)
+        idempotency.forget_answers(db, scope_id, records)
         db.execute(delete(table).where(table.operation_id.in_(operations)))
     for run in db.scalars(select(RunRow).where(RunRow.id.in_(_roles(RoleRow.run_id, scope_id, agent)))).all():
         if run.kind == "flow":
             _erase_visits(db, run, roles, operations)
         else:
             _erase_task(db, run)
-
-
-def _forget_answers(db: Tx, scope_id: str, record_ids: Select[Any] | list[str]) -> None:
-    """Only those that hold these records. Without its key, a repeat of any other request would act twice."""
-    holds_one = IdempotencyRow.answer["id"].as_string().in_(record_ids)
-    db.execute(delete(IdempotencyRow).where(IdempotencyRow.scope_id == scope_id, holds_one))
 
 
 def _erase_task(db: Tx, run: RunRow) -> None:
@@ -161,17 +157,33 @@ def _erase_task(db: Tx, run: RunRow) -> None:
     streams.emit(db, run.scope_id, "card.removed", {"id": card.id, "removed": True}, None)
     cards.withdraw_from_project(db, card)
     db.execute(delete(MessageRow).filter_by(card_id=card.id, kind="report", conversation_id=run.scope_id))
-    _forget_answers(db, run.scope_id, [card.id])
+    idempotency.forget_answers(db, run.scope_id, [card.id])
     db.delete(card)
     db.delete(run)
 
 
 def _erase_visits(db: Tx, run: RunRow, roles: Select[Any], operations: Select[Any]) -> None:
+    _erase_results(db, run, roles)
     for noun, field in (("role", "id"), ("operation", "role_id"), ("context", "role_id"), ("workspace", "name")):
         _blank_events(db, run.scope_id, EventRow.data[noun][field].as_string().in_(roles))
     db.execute(delete(OperationRow).where(OperationRow.id.in_(operations.correlate(None))))
     db.execute(delete(WorkspaceFileRow).filter_by(scope_id=run.scope_id).where(WorkspaceFileRow.workspace.in_(roles)))
     db.execute(delete(RoleRow).where(RoleRow.id.in_(roles)))
+
+
+def _erase_results(db: Tx, run: RunRow, roles: Select[Any]) -> None:
+    """From the state and the output. The visits that took them in stay, as the record of what those nodes did."""
+    flow = flows.release_of(db, run.release_id).flow
+    succeeded = select(RoleRow.name).filter_by(run_id=run.id, status="succeeded").where(RoleRow.step.is_not(None))
+    origins = set(db.scalars(succeeded.where(RoleRow.id.in_(roles))))
+    keys = keys_derived_from(flow, origins, set(db.scalars(succeeded)))
+    stored = db.get_one(FlowStateRow, run.id)
+    kept = {key: value for key, value in stored.position.state.items() if key not in keys}
+    stored.position = stored.position.model_copy(update={"state": kept})
+    if output_reads(flow, keys):
+        run.output = runs.root_of(db, run).output = None
+        for event in db.scalars(select(EventRow).filter_by(stream_id=run.id, type="run.finished")).all():
+            event.data = {"run": {**event.data["run"], "output": None}}
 
 
 def _blank_events(db: Tx, scope_id: str, which: ColumnElement[bool]) -> None:

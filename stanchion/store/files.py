@@ -10,7 +10,7 @@ from stanchion.domain.errors import Forbidden, NotFound
 from stanchion.domain.passages import PARSER_REVISION, Passage, ReadingWarning
 from stanchion.domain.text import shorten
 from stanchion.domain.views import FileView, Page
-from stanchion.store import blobs
+from stanchion.store import blobs, idempotency
 from stanchion.store.access import require_member
 from stanchion.store.ids import new_id
 from stanchion.store.pages import Paging, page_by
@@ -92,6 +92,7 @@ def open_to_project(db: Tx, principal: Principal, file_id: str, project: str | N
 def delete_file(db: Tx, principal: Principal, file_id: str) -> None:
     file = own_file(db, principal, file_id)
     blobs.delete_blobs(db, db.scalars(select(FileVersionRow.blob_id).where(FileVersionRow.file_id == file.id)).all())
+    idempotency.forget_answers(db, None, [file.id])
     db.delete(file)
 
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import delete
+from sqlalchemy import Select, delete
 
 from stanchion.domain.errors import Invalid
 from stanchion.store.tables import IdempotencyRow
@@ -41,6 +41,12 @@ def run_once(db: Tx, key: RequestKey | None, command: Callable[[Tx], BaseModel])
     # Tied to the conversation that the command locked, so that it is deleted with it.
     kept.answer, kept.scope_id = answer.model_dump(mode="json"), next(iter(db.locked), None)
     return answer
+
+
+def forget_answers(db: Tx, scope_id: str | None, record_ids: Select[Any] | list[str]) -> None:
+    """Only those that hold these records. Without its key, a repeat of any other request would act twice."""
+    holds_one = IdempotencyRow.answer["id"].as_string().in_(record_ids)
+    db.execute(delete(IdempotencyRow).where(IdempotencyRow.scope_id == scope_id, holds_one))
 
 
 def forget_old_keys(db: Tx) -> None:

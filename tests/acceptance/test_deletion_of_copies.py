@@ -1,0 +1,39 @@
+"""What a deletion takes out of records that stay."""
+
+from contextlib import closing
+
+from sqlalchemy import select
+
+from stanchion.store.database import Database
+from stanchion.store.tables import Row
+from tests.support.flows import FlowCase, edge, flow_app, flow_of, giving
+from tests.support.waiting import wait_until
+
+
+def tables_holding(stack, word):
+    with closing(Database(stack.settings.resolved_database_url)) as database, database.snapshot() as db:
+        rows = {name: list(map(tuple, db.execute(select(table)))) for name, table in Row.metadata.tables.items()}
+    return {name for name in rows if word in repr(rows[name])}
+
+
+def test_a_deleted_agents_results_leave_the_state_and_output_of_a_flow_that_had_ended(start_stack, database_url):
+    nodes = {
+        "before": giving("'kept'", "early"),
+        "write": {"agent": "writer", "output": "draft"},
+        "measure": giving("size(state.draft)", "length"),
+    }
+    flow = flow_of(nodes, edge("before", "write"), edge("write", "measure"), output="state.draft")
+    stack = start_stack(flow_app(flow, instructions="Write."), ["zebra"], database_url=database_url)
+    case, root = FlowCase(stack), stack.client("root", roles=["admin"])
+    assert case.client.get_run(case.id, wait=60)["output"] == "zebra"
+    assert tables_holding(stack, "zebra") >= {"flow_states", "runs", "roles", "events"}
+
+    root.delete_agent("writer")
+    wait_until(lambda: "writer" not in [agent["name"] for agent in root.list_agents()["items"]])
+
+    assert tables_holding(stack, "zebra") == set()
+    assert case.graph()["state"] == {"early": "kept"}
+    assert case.visits() == [("before", "succeeded"), ("measure", "succeeded")]
+    run = case.client.get_run(case.id)
+    assert (run["status"], run["output"]) == ("succeeded", None)
+    assert case.events()[-1]["data"]["run"] == run

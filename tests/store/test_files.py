@@ -1,0 +1,46 @@
+from sqlalchemy import event, select
+
+from stanchion.domain.access import Principal
+from stanchion.domain.passages import Passage
+from stanchion.store import blobs, files, idempotency, search
+from stanchion.store.ids import new_id
+from stanchion.store.sources import Material
+from stanchion.store.tables import FileVersionRow, IdempotencyRow
+
+ANA = Principal("ana")
+
+
+def uploaded(write, name, texts=("Text.",), key=None):
+    blob_id, passages = new_id("blob"), [Passage(index, text, "") for index, text in enumerate(texts, 1)]
+    for step in blobs.blob_writes(blob_id, b"", passages):
+        write(step)
+    upload = files.Upload(name, blob_id, "sha256:a", 0, len(passages), 1, [])
+    key = key and idempotency.RequestKey(key, name)
+    return write(idempotency.run_once, key, lambda db: files.create_file(db, ANA, upload))
+
+
+def test_deleting_a_file_forgets_the_answer_to_its_upload_and_no_other(write):
+    doomed = uploaded(write, "doomed.txt", key="first")
+    uploaded(write, "kept.txt", key="second")
+
+    write(files.delete_file, ANA, doomed.id)
+
+    assert write(lambda db: [row.answer["name"] for row in db.scalars(select(IdempotencyRow))]) == ["kept.txt"]
+
+
+def test_a_second_search_reads_only_the_pages_of_its_matches(write, database):
+    uploaded(write, "a.txt", ["Filler."] * 500 + ["The roof leaks."])
+    uploaded(write, "b.txt", ["Walls and the roof of the old barn.", "The IT desk."] + ["Filler."] * 500)
+
+    def find(db, query):
+        versions = db.scalars(select(FileVersionRow).order_by(FileVersionRow.name))
+        found = search.find_passages(db, [Material(*each) for each in enumerate(versions, 1)], query, 8)
+        return [(source.number, passage.index) for source, passage in found]
+
+    assert write(find, "roofs") == [(1, 501), (2, 1)]
+    assert write(find, "IT") == [(2, 2)]
+    statements = []
+    event.listen(database.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+
+    assert write(find, "barn") == [(2, 1)]
+    assert sum("passage_pages" in statement for statement in statements) == 1
