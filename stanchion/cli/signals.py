@@ -1,10 +1,13 @@
 """Ctrl-C and SIGTERM: the first asks a command to wind up, and a second ends it at once."""
 
 import asyncio
+import gc
 import os
 import signal
 from collections.abc import Coroutine
 from typing import Any, NoReturn
+
+import uvloop
 
 
 def run_until_signalled(command: Coroutine[Any, Any, int], *, signalled_status: int | None = None) -> int:
@@ -25,7 +28,7 @@ def run_until_signalled(command: Coroutine[Any, Any, int], *, signalled_status: 
         return await task
 
     try:
-        return asyncio.run(supervise())
+        return uvloop.run(supervise())
     except asyncio.CancelledError:
         if not received:
             raise
@@ -33,6 +36,8 @@ def run_until_signalled(command: Coroutine[Any, Any, int], *, signalled_status: 
 
 
 async def forever() -> NoReturn:
-    """Wait to be cancelled."""
+    """Wait to be cancelled, as a server does once it has started."""
+    # Otherwise each full collection would walk every imported module, and hold up all runs meanwhile.
+    gc.freeze()
     while True:
         await asyncio.Event().wait()
