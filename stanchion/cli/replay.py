@@ -14,6 +14,7 @@ from stanchion.cli.output import note, show, show_json
 from stanchion.cli.stored_runs import StoredRuns
 from stanchion.cli.temporal_client import connect_to_running_server
 from stanchion.domain.errors import NotFound, Unavailable
+from stanchion.payloads import CONVERTER
 from stanchion.settings import Settings
 from stanchion.workflows import WORKFLOWS
 
@@ -39,7 +40,12 @@ async def replay(run_ids: Sequence[str], *, as_json: bool) -> int:
     settings = load_settings()
     temporal = await connect_to_running_server(settings)
     histories = _of_runs(temporal, settings, run_ids) if run_ids else open_histories(temporal, settings.task_queue)
-    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=UnsandboxedWorkflowRunner(), namespace=temporal.namespace)
+    replayer = Replayer(
+        workflows=WORKFLOWS,
+        workflow_runner=UnsandboxedWorkflowRunner(),
+        data_converter=CONVERTER,
+        namespace=temporal.namespace,
+    )
     replayed = []
     try:
         async with replayer.workflow_replay_iterator(histories) as results:

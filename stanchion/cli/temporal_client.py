@@ -11,6 +11,7 @@ from temporalio.service import RPCError
 
 from stanchion.cli.temporal_config import load_temporal_config, running_temporal_address
 from stanchion.domain.errors import Invalid, Unavailable
+from stanchion.payloads import CONVERTER
 from stanchion.settings import Settings
 
 _CONNECT_SECONDS = 10
@@ -30,7 +31,7 @@ async def connect_to(address: str) -> Client:
     config["target_host"] = address
     try:
         async with asyncio.timeout(_CONNECT_SECONDS):
-            client = await Client.connect(**config)
+            client = await Client.connect(**config, data_converter=CONVERTER)
             await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=client.namespace))
     except RPCError as error:
         raise Unavailable(
@@ -46,7 +47,7 @@ async def connect_to(address: str) -> Client:
 
 
 async def connect_to_own_server(address: str, namespace: str, retention: timedelta) -> Client:
-    client = await Client.connect(address, namespace=namespace)
+    client = await Client.connect(address, namespace=namespace, data_converter=CONVERTER)
     keep = Duration(seconds=int(retention.total_seconds()))
     await client.workflow_service.update_namespace(
         UpdateNamespaceRequest(namespace=namespace, config=NamespaceConfig(workflow_execution_retention_ttl=keep))

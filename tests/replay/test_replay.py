@@ -10,6 +10,7 @@ from temporalio import workflow
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
+from stanchion.payloads import CONVERTER
 from stanchion.workflows import WORKFLOWS
 from tests.replay import record
 from tests.replay.record import kept_histories, read_history
@@ -20,7 +21,7 @@ KEPT = {name: read_history(path) for name, path in kept_histories().items()}
 
 def replay(kept):
     history = WorkflowHistory.from_json(kept["workflowId"], {"events": kept["events"]})
-    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=UnsandboxedWorkflowRunner())
+    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=UnsandboxedWorkflowRunner(), data_converter=CONVERTER)
     # A malformed history hangs the replayer, and asyncio.run would go on waiting for it after the test's timeout.
     with closing(asyncio.new_event_loop()) as loop:
         return loop.run_until_complete(replayer.replay_workflow(history, raise_on_replay_failure=False)).replay_failure
