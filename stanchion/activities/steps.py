@@ -37,8 +37,8 @@ class Activities:
 
     def all(self) -> list[Callable[..., Any]]:
         return [
-            *(self.call_model, self.call_tool, self.compact_context, self.take_slot, self.report_task),
-            *(self.await_decision, self.look_up_receipt, self.advance_flow),
+            *(self.call_model, self.call_tool, self.call_tools_and_model, self.compact_context),
+            *(self.take_slot, self.report_task, self.await_decision, self.look_up_receipt, self.advance_flow),
             *(self.delete, self.notify, self.start_scheduled_run),
         ]
 
@@ -56,6 +56,10 @@ class Activities:
 
     @activity.defn(name=steps.CALL_TOOL)
     async def call_tool(self, step: Step) -> Verdict:
+        return await self._walker.perform(step)
+
+    @activity.defn(name=steps.CALL_TOOLS_AND_MODEL)
+    async def call_tools_and_model(self, step: Step) -> Verdict:
         return await self._walker.perform(step)
 
     @activity.defn(name=steps.COMPACT)

@@ -25,7 +25,7 @@ class Walker:
         return await guarded(lambda: self._walk(step), lambda: self._runtime.write(path.give_up, self._runtime, step))
 
     async def _walk(self, step: Step) -> Verdict:
-        progress = await self._runtime.write(path.claim, self._runtime, step)
+        progress = await self._runtime.write(path.claim, self._runtime, *step.earlier_calls(), step)
         while isinstance(progress, Work):
             progress = await (shielded(self._take_on(progress)) if _is_write(progress) else self._take_on(progress))
         if progress.ended_run_id:

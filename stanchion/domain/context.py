@@ -80,7 +80,8 @@ class Context:
         return [item.message for item in self.items]
 
     def extended(self, entries: Iterable[Entry]) -> "Context":
-        items = {item.key: item for item in self.items}
+        # Every turn comes here, so the earlier items are walked only by built-ins.
+        items = dict(zip(map(attrgetter("key"), self.items), self.items, strict=True))
         last, call_ids, notes, has_cut = self.last, set(self.call_ids), set(self.notes), self.has_cut_result
         for entry in entries:
             last = entry.key
@@ -97,7 +98,7 @@ class Context:
                 if entry.kind is EntryKind.NOTE:
                     notes.add(message.content)
         ordered = tuple(sorted(items.values(), key=attrgetter("order")))
-        tokens = sum(item.tokens for item in ordered)
+        tokens = sum(map(attrgetter("tokens"), ordered))
         return Context(ordered, last, tokens, frozenset(call_ids), frozenset(notes), has_cut)
 
 

@@ -38,7 +38,7 @@ class Release(Record):
         return [self.hooks[name] for name in self.role(executor).hooks if self.hooks[name].point == point]
 
     def is_quick(self, tool: ToolDeclaration) -> bool:
-        """A local activity holds its workflow task open, so only a short read in this process may be one."""
+        """Only a short read in this process may share an activity, or hold a workflow task open as a local one."""
         timeout = tool.timeout or self.agent.timeouts.tool_seconds
         return tool.origin == "app" and tool.effect == "read" and timeout <= _QUICK_SECONDS
 

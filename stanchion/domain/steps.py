@@ -1,6 +1,7 @@
 """What workflows and activities say to each other: ids and small decisions, never content.
 
-These are recorded in histories, so fields may be added, with defaults, but not renamed or removed.
+These are recorded in histories, so fields may be added, with defaults, but not renamed or removed. A history leaves
+out what holds its default, so a default may not change either.
 """
 
 from dataclasses import dataclass, field
@@ -19,10 +20,13 @@ WAKE = "wake"
 # How long a dead worker goes unnoticed, in a workflow task and in an activity.
 WORKFLOW_TASK_SECONDS = 4
 HEARTBEAT_SECONDS = 3
+# An activity's summary names each of its calls, and may be 400 bytes long.
+_MOST_JOINED_CALLS = 4
 
 TAKE_SLOT = "take_slot"
 CALL_MODEL = "call_model"
 CALL_TOOL = "call_tool"
+CALL_TOOLS_AND_MODEL = "call_tools_and_model"
 COMPACT = "compact_context"
 REPORT = "report_task"
 AWAIT_DECISION = "await_decision"
@@ -101,6 +105,15 @@ class Step:
     workflow_id: str
     # The child workflow that led to this step has closed, so nothing will finish what it left open.
     child_closed: bool = False
+    # For a model call: how many calls of the turn before it are made first, in the same activity.
+    calls_first: int = 0
+
+    def earlier_calls(self) -> list["Step"]:
+        turn_id = model_operation_id(self.role_id, self.turn - 1)
+        return [
+            Step(self.scope_id, self.role_id, f"{turn_id}.{position}", self.turn - 1, self.workflow_id)
+            for position in range(self.calls_first)
+        ]
 
 
 @dataclass(frozen=True)
@@ -120,6 +133,12 @@ class Batch:
     calls: list[PlannedCall] = field(default_factory=list)
     parallel: bool = False
     slots: int = 1
+
+    @property
+    def is_quick(self) -> bool:
+        """Its calls are few, short, and made one after another."""
+        most = 1 if self.parallel else _MOST_JOINED_CALLS
+        return 0 < len(self.calls) <= most and all(call.quick for call in self.calls)
 
 
 @dataclass(frozen=True)

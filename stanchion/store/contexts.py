@@ -36,7 +36,9 @@ def append(
     slot = take_slots(role) if slot is None else slot
     body = body.model_dump(mode="json", exclude_defaults=True) if isinstance(body, Message) else body
     db.add(EntryRow(thread_id=role.thread_id, run_number=run.number, slot=slot, role_id=role.id, kind=kind, body=body))
-    return Entry((run.number, slot), kind, body)
+    entry = Entry((run.number, slot), kind, body)
+    db.entries[role.id, slot] = entry
+    return entry
 
 
 def tell(db: Tx, run: RunRow, role: RoleRow, kind: EntryKind, text: str, slot: int | None = None) -> Entry:
@@ -53,6 +55,16 @@ def brought_up_to_date(db: Tx, run: RunRow, role: RoleRow, context: Context) -> 
     """Only for a role with no call open: a result that filled its slot later would be missed."""
     if context.last == (run.number, role.next_slot - 1):
         return context
+    fresh = {
+        each.key: each for (role_id, _), each in db.entries.items() if role_id == role.id and each.key > context.last
+    }
+    if context.last != (run.number, role.next_slot - 1 - len(fresh)):
+        with db.no_autoflush:
+            fresh = {each.key: each for each in _stored_after(db, run, role, context)} | fresh
+    return context.extended(fresh[key] for key in sorted(fresh))
+
+
+def _stored_after(db: Tx, run: RunRow, role: RoleRow, context: Context) -> list[Entry]:
     query = select(EntryRow.run_number, EntryRow.slot, EntryRow.kind, EntryRow.body).where(
         EntryRow.thread_id == role.thread_id, tuple_(EntryRow.run_number, EntryRow.slot) > context.last
     )
@@ -62,8 +74,8 @@ def brought_up_to_date(db: Tx, run: RunRow, role: RoleRow, context: Context) -> 
             (EntryRow.run_number == run.number) | EntryRow.kind.not_in(OWN_RUN_ONLY),
             EntryRow.run_number.not_in(role.withheld_runs) | EntryRow.kind.in_(USERS_WORDS),
         )
-    rows = db.execute(query.order_by(EntryRow.run_number, EntryRow.slot))
-    return context.extended(Entry((number, slot), EntryKind(kind), body) for number, slot, kind, body in rows)
+    rows = db.execute(query)
+    return [Entry((number, slot), EntryKind(kind), body) for number, slot, kind, body in rows]
 
 
 def holds_result(db: Tx, role_id: str, operation: OperationRow) -> bool:

@@ -3,13 +3,13 @@
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import Connection, bindparam, event, select, update
 
 from stanchion.domain.errors import NotFound
 from stanchion.domain.views import Event
 from stanchion.store import subscriptions
 from stanchion.store.tables import EventRow, StreamRow
-from stanchion.store.transaction import Lock, Tx
+from stanchion.store.transaction import Lock, Outdated, Tx
 
 # Built once: making a statement costs more than running it.
 _LOCK = (
@@ -40,6 +40,23 @@ def lock(db: Tx, stream_id: str) -> Lock:
             db.expire_all()
         db.locked[stream_id] = Lock(*found)
     return db.locked[stream_id]
+
+
+def presume_lock(db: Tx, stream_id: str, last: Lock) -> bool:
+    """Go on as if nobody had had the lock since `last`. That is checked before the first query, or with the commit."""
+    if not db.may_presume or db.locked or db.in_transaction():
+        return False
+    db.presumed, db.locked[stream_id] = stream_id, Lock(last.seq, last.holds + 1)
+    return True
+
+
+@event.listens_for(Tx, "after_begin")
+def _take_presumed_lock(db: Tx, _: object, connection: Connection) -> None:
+    if (stream_id := db.presumed) is not None:
+        db.presumed = None
+        found = connection.execute(_LOCK, {"wanted": stream_id}).first()
+        if found is None or found.holds != db.locked[stream_id].holds:
+            raise Outdated
 
 
 def next_seq(db: Tx, stream_id: str) -> int:

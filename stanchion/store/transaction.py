@@ -7,6 +7,7 @@ from sqlalchemy import Engine
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
+from stanchion.domain.context import Entry
 from stanchion.store.tables import OutboxRow, Row
 
 Clock = Callable[[], datetime]
@@ -20,18 +21,28 @@ class Lock:
     holds: int
 
 
+class Outdated(Exception):
+    """Someone else has had the lock that a transaction presumed, so the rows that it started from may be old."""
+
+
 class Tx(Session):
     """One transaction, and what must happen around its commit."""
 
-    def __init__(self, engine: Engine, clock: Clock) -> None:
+    def __init__(self, engine: Engine, clock: Clock, *, may_presume: bool = False) -> None:
         super().__init__(engine, expire_on_commit=False)
-        self._clock = clock
+        self.engine, self._clock = engine, clock
+        # True if its work can be done again.
+        self.may_presume = may_presume
+        # A stream among `locked` whose lock the database has yet to grant.
+        self.presumed: str | None = None
         self.locked: dict[str, Lock] = {}
         self.grown: set[str] = set()
         # The runs whose status may have changed, each with the number of the event that says so.
         self.moved_runs: dict[str, int] = {}
         # What a fault point in this commit is named for.
         self.subject: str | None = None
+        # Context entries that it has appended, by role and slot, which it need not ask for.
+        self.entries: dict[tuple[str, int], Entry] = {}
         self.letters: list[OutboxRow] = []
         self.before_commit: list[Callable[[], object]] = []
         self.after_commit: list[Callable[[], object]] = []

@@ -1,101 +1,140 @@
-"""Writes a small transaction's changes at its commit, with statements that are built once.
+"""Writes a small transaction's changes at its commit, straight through the driver.
 
 The ORM's own flush plans afresh each time, and cost more than all the rest of a turn. It still serves large
 transactions, and queries that need earlier changes. Foreign keys are checked at commit, so order does not matter here.
 """
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Insert, Select, Text, Update, bindparam, func, insert, inspect, literal_column, select, update
+from sqlalchemy import ColumnDefault, Dialect, Engine, inspect
 from sqlalchemy.orm.exc import StaleDataError
 
+from stanchion.crash_points import crash_point
+from stanchion.store import statements
+from stanchion.store.statements import Shape
 from stanchion.store.tables import Row, StreamRow
-from stanchion.store.transaction import Tx
+from stanchion.store.transaction import Outdated, Tx
+
+Notices = Sequence[tuple[str, str]]
 
 _MOST_ROWS = 16
-
-
-class _Shape(NamedTuple):
-    table: type[Row]
-    columns: tuple[str, ...]
-    # The columns that find the row to update. An insert has none.
-    conditions: tuple[str, ...] = ()
+_STALE = "A row changed, or went, after it was read."
 
 
 class _Change(NamedTuple):
-    shape: _Shape
-    values: list[Any]
+    shape: Shape
+    parameters: list[Any]
 
 
-def write_out(db: Tx, notices: Sequence[tuple[str, str]]) -> None:
+def write_out(db: Tx, notices: Notices) -> None:
     """`notices` are PostgreSQL notifications, as channel and payload. The session is left empty."""
-    if db.deleted or len(db.new) + len(db.dirty) > _MOST_ROWS:
+    new, dirty = db.new, db.dirty
+    if db.deleted or len(new) + len(dirty) > _MOST_ROWS:
         db.flush()
+        new, dirty = db.new, db.dirty
+    dialect = db.engine.dialect
     # Reading a row that a lock has expired would flush the new ones, which would then be inserted twice.
     with db.no_autoflush:
-        changes = [*map(_insertion, db.new), *filter(None, map(_alteration, db.dirty))]
-    counter = _Shape(StreamRow, ("seq",), ("id",))
-    changes += [_Change(counter, [db.locked[stream_id].seq, stream_id]) for stream_id in sorted(db.grown)]
+        changes = [_insertion(dialect, row) for row in new]
+        changes += filter(None, (_alteration(dialect, row) for row in dirty))
     db.expunge_all()
-    if not changes:
-        return
-    connection = db.connection()
-    if connection.dialect.name == "postgresql":
-        values = {name: value for at, change in enumerate(changes) for name, value in _named(change, at).items()}
-        values |= {f"notice_{at}_{part}": text for at, notice in enumerate(notices) for part, text in enumerate(notice)}
-        statement = _all_at_once(tuple(change.shape for change in changes), len(notices))
-        written = connection.execute(statement, values).one()[: len(changes)]
-    else:
-        written = tuple(connection.execute(_statement(each.shape, 0), _named(each, 0)).rowcount for each in changes)
-    if not all(written):
-        raise StaleDataError("A row changed, or went, after it was read.")
+    if dialect.name == "postgresql" and db.presumed is not None:
+        return _write_in_one_trip(db, db.presumed, changes, notices)
+    changes += [_change(dialect, StreamRow, {"seq": db.locked[each].seq}, {"id": each}) for each in sorted(db.grown)]
+    driver = db.connection().connection.driver_connection
+    if dialect.name == "sqlite":
+        _write_to_sqlite(driver, changes)
+    elif changes:
+        _write_to_postgres(driver, changes, notices, first_decides=False)
+    return _pass_fault_point(db)
 
 
-def _insertion(row: Row) -> _Change:
-    columns = column_names(type(row))
-    return _Change(_Shape(type(row), columns), [getattr(row, name) for name in columns])
+def _write_in_one_trip(db: Tx, stream_id: str, changes: list[_Change], notices: Notices) -> None:
+    """The transaction has asked the database nothing, so one statement can lock, check, write and commit."""
+    lock = db.locked[stream_id]
+    taken = {"seq": lock.seq, "holds": lock.holds}
+    gate = _change(db.engine.dialect, StreamRow, taken, {"id": stream_id, "holds": lock.holds - 1})
+    _pass_fault_point(db)
+    with _autocommitting(db.engine) as driver:
+        if not _write_to_postgres(driver, [gate, *changes], notices, first_decides=True):
+            raise Outdated
 
 
-def _alteration(row: Row) -> _Change | None:
+@contextmanager
+def _autocommitting(engine: Engine) -> Iterator[Any]:
+    with closing(engine.raw_connection()) as pooled:
+        driver: Any = pooled.driver_connection
+        try:
+            driver.autocommit = True
+            yield driver
+        finally:
+            if driver.closed:
+                pooled.invalidate()
+            else:
+                driver.autocommit = False
+
+
+def _pass_fault_point(db: Tx) -> None:
+    if db.subject is not None:
+        crash_point("in_commit", db.subject)
+
+
+def _write_to_postgres(driver: Any, changes: list[_Change], notices: Notices, *, first_decides: bool) -> bool:
+    import psycopg
+
+    statement = statements.for_postgres(
+        tuple(each.shape for each in changes), len(notices), first_decides=first_decides
+    )
+    parameters = [value for each in changes for value in each.parameters] + [part for each in notices for part in each]
+    try:
+        return psycopg.RawCursor(driver).execute(statement.encode(), parameters, prepare=True).rowcount == 1
+    except psycopg.errors.DivisionByZero:
+        raise StaleDataError(_STALE) from None
+
+
+def _write_to_sqlite(driver: Any, changes: list[_Change]) -> None:
+    for shape, parameters in changes:
+        if not driver.execute(statements.for_sqlite(shape), parameters).rowcount:
+            raise StaleDataError(_STALE)
+
+
+def _insertion(dialect: Dialect, row: Row) -> _Change:
+    given = vars(row)
+    values = {name: given.get(name, default) for name, default in defaults_of(type(row)).items()}
+    return _change(dialect, type(row), {name: value for name, value in values.items() if value is not None}, {})
+
+
+def _alteration(dialect: Dialect, row: Row) -> _Change | None:
     state = inspect(row)
     unchanged = state.unmodified
-    if not (columns := tuple(name for name in column_names(type(row)) if name not in unchanged)):
+    if not (values := {name: getattr(row, name) for name in defaults_of(type(row)) if name not in unchanged}):
         return None
     conditions = {column.name: getattr(row, column.name) for column in state.mapper.primary_key}
     if (version := state.mapper.version_id_col) is not None:
         history = state.attrs[version.name].history
         conditions[version.name] = (history.deleted or history.unchanged or [getattr(row, version.name)])[0]
-    values = [*(getattr(row, name) for name in columns), *conditions.values()]
-    return _Change(_Shape(type(row), columns, tuple(conditions)), values)
+    return _change(dialect, type(row), values, conditions)
 
 
-@lru_cache
-def column_names(table: type[Row]) -> tuple[str, ...]:
-    return tuple(table.__table__.columns.keys())
+def _change(dialect: Dialect, table: type[Row], values: Mapping[str, Any], conditions: Mapping[str, Any]) -> _Change:
+    encoders = _encoders(dialect, table)
+    parameters = [encoders[name](value) for part in (values, conditions) for name, value in part.items()]
+    return _Change(Shape(table.__tablename__, tuple(values), tuple(conditions)), parameters)
 
 
-def _named(change: _Change, position: int) -> dict[str, Any]:
-    return {f"v{position}_{at}": value for at, value in enumerate(change.values)}
+@cache
+def defaults_of(table: type[Row]) -> dict[str, Any]:
+    """Every column, with what a new row holds in it unless it was given a value."""
+    columns = table.__table__.columns
+    return {each.name: each.default.arg if isinstance(each.default, ColumnDefault) else None for each in columns}
 
 
-@lru_cache(maxsize=2048)
-def _statement(shape: _Shape, position: int) -> Insert | Update:
-    table = Row.metadata.tables[shape.table.__tablename__]
-    names = [*shape.columns, *shape.conditions]
-    slots = [bindparam(f"v{position}_{at}", type_=table.c[name].type) for at, name in enumerate(names)]
-    values = dict(zip(shape.columns, slots, strict=False))
-    if not shape.conditions:
-        return insert(table).values(values)
-    found = zip(shape.conditions, slots[len(shape.columns) :], strict=True)
-    return update(table).values(values).where(*(table.c[name] == slot for name, slot in found))
-
-
-@lru_cache(maxsize=512)
-def _all_at_once(shapes: tuple[_Shape, ...], notices: int) -> Select[Any]:
-    """One round trip, which answers with the number of rows that each change wrote."""
-    writes = (_statement(shape, at).returning(literal_column("1")).cte(f"w{at}") for at, shape in enumerate(shapes))
-    counts = [select(func.count()).select_from(write).scalar_subquery() for write in writes]
-    parts = ((bindparam(f"notice_{at}_{part}", type_=Text) for part in range(2)) for at in range(notices))
-    return select(*counts, *(func.pg_notify(*notice) for notice in parts))
+@cache
+def _encoders(dialect: Dialect, table: type[Row]) -> dict[str, Callable[[Any], Any]]:
+    return {
+        column.name: column.type.dialect_impl(dialect).bind_processor(dialect) or (lambda value: value)
+        for column in table.__table__.columns
+    }

@@ -43,6 +43,14 @@ def foreground(start_stack, address):
     return _finished(start_stack(app, [call("echo") + call("send"), "done"]))
 
 
+def joined_turns(start_stack, address):
+    app = app_with(echo, tools=["echo", "gated"])
+    app.tool(name="gated", effect="read", approval=Approval())(echo)
+    case = Case(start_stack(app, [call("echo") + call("echo"), call("echo") + call("gated"), "done"]))
+    case.approve()
+    return case.id
+
+
 def task_waiting_for_a_slot(start_stack, address):
     finish = Event()
     stack = start_stack(app_with(), lambda _: say("do", "ne").held_until(finish))
@@ -179,6 +187,7 @@ SCENARIOS = {
     "run_awaiting_a_receipt": Scenario(run_awaiting_a_receipt, "WORKFLOW_EXECUTION_SIGNALED"),
     "reconciliation": Scenario(reconciliation, "TIMER_FIRED"),
     "foreground": Scenario(foreground, "core_local_activity"),
+    "joined_turns": Scenario(joined_turns, "call_tools_and_model"),
     "task_waiting_for_a_slot": Scenario(task_waiting_for_a_slot, "WORKFLOW_EXECUTION_SIGNALED"),
     "retry_timer": Scenario(retry_timer, "TIMER_FIRED"),
     "compaction": Scenario(compaction, "compact_context"),

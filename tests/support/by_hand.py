@@ -105,19 +105,18 @@ class PlayedRun:
         self.scope = self.scope or self.write(conversations.create_conversation, ANA, NewConversation(agent=agent)).id
 
     def write(self, work, *arguments):
-        with self.host.database.transaction() as db:
-            return work(db, *arguments)
+        return self.host.database.commit(lambda db: work(db, *arguments))
 
     def send(self, text):
         return self.write(conversations.post_message, self.host, ANA, self.scope, NewMessage(text=text))
 
-    def claim(self, step):
-        return self.write(path.claim, self.host, step)
+    def claim(self, *steps):
+        return self.write(path.claim, self.host, *steps)
 
-    def take_over(self, step):
+    def take_over(self, *steps):
         """Claim as a new worker, which remembers nothing."""
         self.host = Runtime(self.host.app, self.host.settings, self.host.database, temporal=None)
-        return self.claim(step)
+        return self.claim(*steps)
 
     def record(self, work, outcome):
         return self.write(path.record, self.host, work.claim, outcome)

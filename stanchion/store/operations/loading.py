@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 from sqlalchemy import bindparam, inspect, select
 from sqlalchemy.orm import make_transient, make_transient_to_detached
-from sqlalchemy.orm.attributes import set_committed_value
 
 from stanchion.domain.errors import NotFound
 from stanchion.domain.steps import Step, model_operation_id
 from stanchion.store import streams
 from stanchion.store.cache import RecentValues
 from stanchion.store.tables import OperationRow, RoleRow, Row, RunRow
-from stanchion.store.transaction import Tx
+from stanchion.store.transaction import Lock, Tx
+from stanchion.store.writeout import defaults_of
 
 _LOAD = (
     select(RunRow, RoleRow, OperationRow)
@@ -20,58 +21,74 @@ _LOAD = (
     .outerjoin(OperationRow, OperationRow.id == bindparam("operation_id"))
     .where(RoleRow.id == bindparam("role_id"))
 )
+# Each one that is kept costs every transaction a little, and each one that is not costs its own a query.
+_MOST_KEPT_OPERATIONS = 4
 
 
-@dataclass(frozen=True)
-class _Kept:
-    # The count of the scope's lock when these were committed.
-    holds: int
+@dataclass
+class Rows:
+    """A role, its run and some of its operations."""
+
+    lock: Lock
     run: RunRow
     role: RoleRow
-    turn: int
-    open_operations: dict[str, OperationRow]
+    operations: dict[str, OperationRow]
+    # The role's latest turn, once an open operation has shown which that is.
+    turn: int | None = None
+
+    def knows(self, step: Step) -> bool:
+        is_next_turn = self.turn is not None and step.operation_id == model_operation_id(self.role.id, self.turn + 1)
+        return is_next_turn or step.operation_id in self.operations
+
+    def operation(self, db: Tx, step: Step) -> OperationRow | None:
+        return self.operations.get(step.operation_id) if self.knows(step) else db.get(OperationRow, step.operation_id)
+
+    def note_open(self, row: OperationRow) -> None:
+        self.operations[row.id], self.turn = row, row.turn
 
 
-class KeptRows(RecentValues[_Kept]):
+class KeptRows(RecentValues[Rows]):
+    """By scope, since any other role's transaction in it outdates them."""
+
     def __init__(self) -> None:
         super().__init__(1000)
 
 
-def load(db: Tx, kept_rows: KeptRows, step: Step) -> tuple[RunRow, RoleRow, OperationRow | None]:
-    holds = streams.lock(db, step.scope_id).holds
+def load(db: Tx, kept_rows: KeptRows, step: Step) -> tuple[Rows, OperationRow | None]:
     # Taken out, so that a rollback cannot leave changed rows behind.
-    kept = kept_rows.take(step.role_id)
-    if kept is not None and kept.holds == holds - 1:
-        row = kept.open_operations.get(step.operation_id)
-        if row is not None or step.operation_id == model_operation_id(step.role_id, kept.turn + 1):
-            db.add_all(filter(None, [kept.run, kept.role, row]))
-            return kept.run, kept.role, row
-    found = db.execute(_LOAD, {"role_id": step.role_id, "operation_id": step.operation_id}).first()
-    if found is None:
-        raise NotFound("not_found", "The role has been deleted with its agent.")
-    run, role, row = found
-    return run, role, row
+    rows = kept_rows.take(step.scope_id)
+    if rows is not None and rows.knows(step) and streams.presume_lock(db, step.scope_id, rows.lock):
+        db.add_all([rows.run, rows.role, *rows.operations.values()])
+        rows.lock, row = streams.lock(db, step.scope_id), rows.operations.get(step.operation_id)
+    else:
+        lock = streams.lock(db, step.scope_id)
+        found = db.execute(_LOAD, {"role_id": step.role_id, "operation_id": step.operation_id}).first()
+        if found is None:
+            raise NotFound("not_found", "The role has been deleted with its agent.")
+        run, role, row = found
+        rows = Rows(lock, run, role, {})
+    db.before_commit.append(partial(_keep, db, kept_rows, rows))
+    return rows, row
 
 
-def keep(db: Tx, kept_rows: KeptRows, run: RunRow, role: RoleRow, row: OperationRow) -> None:
-    """For a transaction that found `row` open, which shows that the role's next turn has not begun."""
-    if role.is_open:
-        operations = [row, *(new for new in db.new if isinstance(new, OperationRow) and new.role_id == role.id)]
-        still_open = {each.id: each for each in operations if each.finished_at is None}
-        kept = _Kept(db.locked[run.scope_id].holds, run, role, row.turn, still_open)
-        db.after_commit.append(partial(_put, kept_rows, kept))
+def _keep(db: Tx, kept_rows: KeptRows, rows: Rows) -> None:
+    if rows.turn is None or not rows.role.is_open:
+        return
+    planned = (new for new in db.new if isinstance(new, OperationRow) and new.role_id == rows.role.id)
+    still_open = {each.id: each for each in (*rows.operations.values(), *planned) if each.finished_at is None}
+    rows.operations = dict(islice(still_open.items(), _MOST_KEPT_OPERATIONS))
+    db.after_commit.append(partial(_put, kept_rows, rows.run.scope_id, rows))
 
 
-def _put(kept_rows: KeptRows, kept: _Kept) -> None:
-    for row in (kept.run, kept.role, *kept.open_operations.values()):
+def _put(kept_rows: KeptRows, scope_id: str, rows: Rows) -> None:
+    for row in (rows.run, rows.role, *rows.operations.values()):
         _mark_as_stored(row)
-    kept_rows.put(kept.role.id, kept)
+    kept_rows.put(scope_id, rows)
 
 
 def _mark_as_stored(row: Row) -> None:
-    state = inspect(row)
-    # A new row's defaults are not among its values, and would otherwise be fetched.
-    for name in state.unloaded if state.transient else ():
-        set_committed_value(row, name, getattr(row, name))
+    if inspect(row).transient:
+        # A new row's defaults are not among its values, and would otherwise be fetched.
+        vars(row).update(defaults_of(type(row)) | vars(row))
     make_transient(row)
     make_transient_to_detached(row)

@@ -1,6 +1,7 @@
 """The walk along the path. Each transaction goes as far as it can, and returns the next job or a verdict."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from stanchion import telemetry
@@ -14,7 +15,7 @@ from stanchion.store.operations.compaction import Compaction
 from stanchion.store.operations.delegation import Delegation
 from stanchion.store.operations.hooks import next_hook, take_hook_answer
 from stanchion.store.operations.kind import Kind
-from stanchion.store.operations.loading import keep, load
+from stanchion.store.operations.loading import Rows, load
 from stanchion.store.operations.question import Question
 from stanchion.store.operations.records import Stage
 from stanchion.store.operations.tool import ToolCall
@@ -48,9 +49,26 @@ _UNSENT = {Stage.DISCOVER, Stage.ADMIT, Stage.PREPARE, Stage.BEFORE_HOOKS, Stage
 _NEEDING_CODE = {Stage.ADMIT, Stage.ATTEMPT}
 
 
-def claim(db: Tx, host: Host, step: Step) -> Work | Verdict:
-    """Take the operation from whoever had it, and resume from what is committed."""
-    run, role, row = load(db, host.kept_rows, step)
+def claim(db: Tx, host: Host, step: Step, *following: Step) -> Work | Verdict:
+    """Take the operation from whoever had it, and resume from what is committed.
+
+    Each of the role's `following` steps is claimed by the transaction that ends the one before it.
+    """
+    rows, row = load(db, host.kept_rows, step)
+    return _go_on(db, host, rows, _claim(db, host, step, rows, row), following)
+
+
+def _go_on(db: Tx, host: Host, rows: Rows, progress: Work | Verdict, following: tuple[Step, ...]) -> Work | Verdict:
+    while following and isinstance(progress, Verdict) and progress.next in ("done", "ended"):
+        step, following = following[0], following[1:]
+        progress = _claim(db, host, step, rows, rows.operation(db, step))
+    if following and isinstance(progress, Work):
+        return Work(replace(progress.claim, following=following), progress.job)
+    return progress
+
+
+def _claim(db: Tx, host: Host, step: Step, rows: Rows, row: OperationRow | None) -> Work | Verdict:
+    run, role = rows.run, rows.role
     if role.step is not None and role.status == "queued":
         runs.begin_visit(db, run, role)
     if role.is_open and row is None:
@@ -66,12 +84,13 @@ def claim(db: Tx, host: Host, step: Step) -> Work | Verdict:
     row.epoch, row.waiter = row.epoch + 1, None
     if row.hooks and row.hooks[-1].outcome == "running":
         take_hook_answer(call, HookAnswer("indeterminate", "Its worker was lost while it ran."))
+    rows.note_open(row)
     return _advance(call)
 
 
 def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Work | Verdict:
     """Commit what a job gave, if the claim still holds."""
-    run, role, row = load(db, host.kept_rows, held.step)
+    rows, row = load(db, host.kept_rows, held.step)
     assert row is not None
     if (row.epoch, row.revision) != (held.epoch, held.revision):
         if row.effect_id is None or not isinstance(outcome, ToolAnswer):
@@ -80,7 +99,7 @@ def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Work | Verdict:
         record_answer(db, row.id, outcome)
         return Verdict("elsewhere")
     db.subject = _subject(row)
-    call = _KINDS[row.variant or row.kind](db, host, held.step, run, role, row)
+    call = _KINDS[row.variant or row.kind](db, host, held.step, rows.run, rows.role, row)
     if isinstance(outcome, HookAnswer):
         take_hook_answer(call, outcome)
     elif isinstance(outcome, ToolLists):
@@ -89,7 +108,8 @@ def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Work | Verdict:
         call.cancel(call.halt or INTERNAL_ERROR)
     else:
         call.save(outcome)
-    return _advance(call)
+    rows.note_open(row)
+    return _go_on(db, host, rows, _advance(call), held.following)
 
 
 def _was_left_running(row: OperationRow) -> bool:
@@ -104,7 +124,8 @@ def _subject(row: OperationRow) -> str:
 
 def give_up(db: Tx, host: Host, step: Step) -> Verdict:
     """End a role whose step keeps meeting an error of ours, with as little code as possible."""
-    run, role, row = load(db, host.kept_rows, step)
+    rows, row = load(db, host.kept_rows, step)
+    run, role = rows.run, rows.role
     if role.is_open and row is not None and row.position is not None:
         # Its siblings may still be running. The next turn ends the role.
         role.halt = INTERNAL_ERROR
@@ -116,7 +137,6 @@ def give_up(db: Tx, host: Host, step: Step) -> Verdict:
 def _advance(call: Kind) -> Work | Verdict:
     row = call.row
     row.revision += 1
-    call.db.before_commit.append(partial(keep, call.db, call.host.kept_rows, call.run, call.role, row))
     while True:
         stage = Stage(row.stage)
         if stage in _UNSENT and (halt := call.halt):

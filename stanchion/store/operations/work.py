@@ -31,6 +31,8 @@ class Claim:
     deadline: datetime | None
     # The tool's name, or the kind of model call.
     subject: str
+    # What to claim once this operation has ended.
+    following: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,85 @@
+"""Connection pools for SQLite and PostgreSQL."""
+
+import json
+import time
+from functools import partial
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+
+from stanchion.domain.errors import Invalid
+from stanchion.domain.text import storable
+
+_TRUSTED_IDLE_SECONDS = 0.1
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def open_engine(address: str, connections: int) -> Engine:
+    url = _parsed(address)
+    make = partial(
+        create_engine,
+        url,
+        json_serializer=lambda value: storable(_encode(value)),
+        hide_parameters=True,
+        pool_size=connections,
+        # The connection that was used last has its statements prepared.
+        pool_use_lifo=True,
+    )
+    if url.get_backend_name() == "postgresql":
+        # A paused worker must not hold a conversation's lock against the one that takes over.
+        options = f"{url.query.get('options', '')} -c idle_in_transaction_session_timeout=15s"
+        return _pinging_after_a_rest(make(connect_args={"connect_timeout": 5, "options": options}))
+    return _configured_for_sqlite(make(connect_args={"timeout": 15, "isolation_level": None}))
+
+
+def for_snapshots(engine: Engine) -> Engine:
+    if engine.dialect.name == "sqlite":
+        return engine.execution_options(begin="BEGIN")
+    return engine.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+
+
+def _parsed(text: str) -> URL:
+    try:
+        url = make_url(text)
+    except (exc.ArgumentError, ValueError):
+        url = None
+    if url and url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url and url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url
+    raise Invalid(
+        "invalid_database_url",
+        "STANCHION_DATABASE_URL is not usable. Write postgresql://USER:PASSWORD@HOST/NAME or sqlite:///PATH.",
+    )
+
+
+def _pinging_after_a_rest(engine: Engine) -> Engine:
+    """`pool_pre_ping` would add a round trip to every transaction, also on a connection that has just answered."""
+
+    @event.listens_for(engine, "checkin")
+    def note_time(_: Any, record: Any) -> None:
+        record.info["used_at"] = time.monotonic()
+
+    @event.listens_for(engine, "checkout")
+    def ping(connection: Any, record: Any, _: Any) -> None:
+        if "used_at" in record.info and time.monotonic() - record.info["used_at"] > _TRUSTED_IDLE_SECONDS:
+            try:
+                engine.dialect.do_ping(connection)
+            except engine.dialect.loaded_dbapi.Error:
+                raise exc.InvalidatePoolError from None
+
+    return engine
+
+
+def _configured_for_sqlite(engine: Engine) -> Engine:
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A writer that began as a reader could not wait for the lock, and would fail at once.
+        connection.exec_driver_sql(connection.get_execution_options().get("begin", "BEGIN IMMEDIATE"))
+
+    return engine
