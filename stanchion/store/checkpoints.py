@@ -11,7 +11,7 @@ from stanchion.domain.failure import Failure
 from stanchion.domain.material import Label
 from stanchion.domain.schemas import as_text, digest
 from stanchion.domain.text import storable_json
-from stanchion.store import cards, definitions, messages, runs, sources
+from stanchion.store import cards, definitions, messages, runs, sources, toolsets
 from stanchion.store.tables import OperationRow, RoleRow, RunRow
 from stanchion.store.transaction import Tx
 
@@ -62,7 +62,7 @@ def _cite_result(db: Tx, run: RunRow, role: RoleRow, call_id: str) -> Source | N
     )
     operation = db.scalars(own).first()
     # Built-in tools echo the model's own words, or show passages that have their own labels.
-    if operation is None or operation.name not in definitions.load_release(db, role.release_id).tools:
+    if operation is None or toolsets.role_tools(db, run, role)[operation.name].origin == "builtin":
         return None
     return Source(
         label=call_id,

@@ -1,11 +1,14 @@
 """Which tool results a finding may cite."""
 
+from dataclasses import replace
+
 import pytest
 
 from stanchion import App
-from stanchion.store.operations.work import HookAnswer, ToolAnswer
-from tests.support.agent_runs import echo, planner_with
-from tests.support.by_hand import PlayedTask, publish, upload
+from stanchion.domain.declarations import ToolDeclaration
+from stanchion.store.operations.work import HookAnswer, ToolAnswer, ToolLists
+from tests.support.agent_runs import app_with, echo, planner_with
+from tests.support.by_hand import PlayedTask, publish, reply, upload
 from tests.support.desk import candidate, finding
 
 STOCK = "There are 41 crates left."
@@ -46,3 +49,21 @@ def test_a_quote_is_cut_from_what_the_model_was_given_and_never_from_what_a_hook
     assert refusal_of(task, denied) == "unknown_passage"
     task.publish(candidate("a", finding(text="Crates remain.", passage=masked)))
     assert task.card().task.findings[0].sources[0].quote == "There are some crates left."
+
+
+def test_the_result_of_an_mcp_tool_can_be_cited(database):
+    app = App()
+    app.mcp("depot", command=["never-started"], effect="read")
+    host = publish(app_with(app=app, mcp_servers=["depot"]), database)
+    task = PlayedTask(host, "helper", files=[upload(database, "The plan.")])
+    stock = ToolDeclaration(name="depot__stock", description="", parameters={}, origin="mcp", server="depot")
+    listing = task.claim(task.next_turn())
+    [made] = task.record(task.record(listing, ToolLists({"depot": [stock]})), reply("", (stock.name, {}))).batch.calls
+    step = replace(listing.claim.step, operation_id=made.operation_id)
+    task.record(task.claim(step), ToolAnswer(STOCK))
+
+    receipt = task.publish(candidate("a", finding(text="Crates remain.", passage=task.operation(step).call_id)))
+
+    assert receipt["status"] == "published"
+    [source] = task.card().task.findings[0].sources
+    assert (source.file_name, source.quote) == (stock.name, STOCK)
