@@ -68,7 +68,7 @@ def _lapse(db: Tx, approval: ApprovalRow) -> ApprovalStatus | None:
     role = db.get_one(RoleRow, operation.role_id)
     if db.now >= approval.expires_at:
         return "expired"
-    if run.halt or role.halt:
+    if runs.halt_of(db, run, role):
         return "cancelled"
     is_as_shown = _hash_of(run, role, operation, approval.memory) == approval.binding_hash
     return None if is_as_shown and memory.still_valid(db, run.memory_read) is not None else "invalidated"

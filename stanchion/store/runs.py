@@ -100,9 +100,15 @@ def earliest(*times: datetime | None) -> datetime | None:
     return min(filter(None, times), default=None)
 
 
+def halt_of(db: Tx, run: RunRow, role: RoleRow) -> Failure | None:
+    """In a flow, an executor also winds down with its node, whose limits it shares."""
+    is_beneath_a_node = run.kind == "flow" and role.executor is not None
+    return run.halt or role.halt or (db.get_one(RoleRow, role.parent_id).halt if is_beneath_a_node else None)
+
+
 def reason_to_halt(db: Tx, run: RunRow, role: RoleRow) -> Failure | None:
     deadline = earliest(run.deadline, role.deadline)
-    return run.halt or role.halt or (DEADLINE_EXCEEDED if deadline and db.now >= deadline else None)
+    return halt_of(db, run, role) or (DEADLINE_EXCEEDED if deadline and db.now >= deadline else None)
 
 
 def ended(run: RunRow) -> steps.Verdict:
