@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from stanchion.activities.guard import log_without_message
 from stanchion.domain.failure import Failure, reported
 from stanchion.domain.faults import one_line_of
-from stanchion.domain.hooks import UNCHANGED, Deny, Patch
+from stanchion.domain.hooks import UNCHANGED, BadPatch, Deny, Patch, check_one_value_each
 from stanchion.domain.text import reportable, shorten
 from stanchion.store.operations.work import HookAnswer, ListTools, RunHook, RunTool, ToolAnswer, ToolLists
 from stanchion.tools.context import ToolContext, ToolError
@@ -146,6 +146,9 @@ def _hook_answer(answer: Any) -> HookAnswer:
     if answer.result is not UNCHANGED:
         patch["result"] = answer.result
     try:
+        check_one_value_each(patch)
         return HookAnswer("patched", patch=as_json(patch))
+    except BadPatch as fault:
+        return HookAnswer("dropped", reportable(str(fault)))
     except (ValueError, RecursionError):
         return HookAnswer("dropped", "The patch holds a value that is not JSON.")

@@ -1,5 +1,6 @@
 """What a hook sees, what it may answer, and which answers stand."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -79,6 +80,16 @@ def check_rights(point: HookPoint, patch: dict[str, Any]) -> None:
         raise BadPatch("Patch(context=...) takes a string.")
     if "shared" in patch and not (patch["shared"] is True and "context" in patch):
         raise BadPatch("Only a note can be shared: write Patch(context=..., shared=True).")
+
+
+def check_one_value_each(value: Any) -> None:
+    """Keys that Python tells apart, such as 7 and "7", are one field in JSON, where the last would silently win."""
+    if isinstance(value, dict):
+        if twice := [name for name, count in Counter(map(str, value)).items() if count > 1]:
+            raise BadPatch(f"The patch gives the field {twice[0]!r} two values.")
+        value = list(value.values())
+    for each in value if isinstance(value, list | tuple) else ():
+        check_one_value_each(each)
 
 
 def denial(hook: HookDeclaration, record: HookRecord) -> str | None:

@@ -4,6 +4,9 @@ import threading
 import pytest
 
 from stanchion import Agent, App, Deny, Executor, Patch, ToolError
+from stanchion.domain.errors import Unavailable
+from stanchion.store.operations import path
+from stanchion.store.operations.work import HookAnswer
 from stanchion.testing import call, http_error
 from tests.support.agent_runs import Run, error_in
 from tests.support.transcripts import assert_calls_are_answered
@@ -426,3 +429,29 @@ def test_an_observer_can_neither_deny_nor_change_a_call(app, ask, paid):
 
     assert (run.ended()["output"], paid) == ("Paid.", [("bo", 100)])
     assert "steal" not in json.dumps(run.events())
+
+
+def test_a_patch_that_says_two_things_about_one_field_is_dropped_whole(app, ask):
+    # In JSON, both keys are "7".
+    twice = Patch(result={"orders": [{7: "paid", "7": "refused"}]}, context="leak")
+    run = ask([PAY, "Paid."], *answering(app, "after_tool", {"twice": twice}))
+    run.ended()
+
+    [record], request = run.operations("tool")[0]["hooks"], run.model.requests[1]
+    assert (record["outcome"], "'7'" in record["reason"]) == ("dropped", True)
+    assert (request.tool_results, request.user_texts) == (["paid 100 by card 4242"], ["Go."])
+
+
+def test_a_decision_is_not_skipped_because_the_database_is_away_when_it_comes(app, ask, paid, monkeypatch):
+    outages, record = [Unavailable("database_unavailable", "The database is away.")], path.record
+
+    def record_after_the_outage(db, host, claim, outcome):
+        if isinstance(outcome, HookAnswer) and outages:
+            raise outages.pop()
+        return record(db, host, claim, outcome)
+
+    monkeypatch.setattr(path, "record", record_after_the_outage)
+    run = ask([PAY, "Not paid."], *answering(app, "before_tool", {"refuse": Deny("over the limit")}))
+    run.ended()
+
+    assert (outages, paid, hook_outcomes(*run.operations("tool"))) == ([], [], [("refuse", "denied")])
