@@ -1,5 +1,4 @@
 import threading
-from contextlib import closing, contextmanager
 from datetime import datetime, timedelta
 from itertools import pairwise
 
@@ -8,9 +7,9 @@ import pytest
 
 from stanchion import Agent, App
 from stanchion.domain.cards import Task, card_body
-from stanchion.store.database import Database
 from stanchion.testing import RawReply, call, http_error, say
 from tests.support.desk import Gate, checkpoint, finding, open_desk, revoke, signed_in
+from tests.support.triggers import rejecting
 from tests.support.waiting import wait_until
 
 
@@ -31,28 +30,6 @@ def desk(temporal_address):
 
 def messages(desk, conversation, kind):
     return [each for each in desk.client.list_messages(conversation)["items"] if each["kind"] == kind]
-
-
-@contextmanager
-def rejecting(url, table, condition):
-    """A trigger that refuses some inserts, for the length of the block."""
-    with closing(Database(url)) as database:
-
-        def execute(*statements):
-            with database.engine.begin() as connection:
-                for statement in statements:
-                    connection.exec_driver_sql(statement)
-
-        trigger = f"CREATE TRIGGER reject BEFORE INSERT ON {table} FOR EACH ROW WHEN ({condition})"
-        if url.startswith("sqlite"):
-            execute(f"{trigger} BEGIN SELECT RAISE(ABORT, 'rejected'); END")
-            yield
-            execute("DROP TRIGGER reject")
-        else:
-            function = "CREATE FUNCTION reject() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'rejected'; END $$"
-            execute(function, f"{trigger} EXECUTE FUNCTION reject()")
-            yield
-            execute("DROP FUNCTION reject CASCADE")
 
 
 def test_a_message_with_files_starts_one_task_and_the_foreground_does_not_wait(desk):

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from stanchion import Agent, App, Approval, Deny, Patch
-from stanchion.testing import call, say
+from stanchion.testing import call, http_error, say
 from tests.support.agent_runs import delegate, error_in, finished, outcome, planning
 from tests.support.flows import FlowCase, counting_loop, edge, fan_out, flow_app, flow_of, giving
 from tests.support.mcp_runs import Awkward
@@ -191,3 +191,17 @@ def test_each_run_of_a_flow_of_tools_has_its_own_workspace_and_its_temporary_fil
 
     assert stack.client().list_conversations()["items"] == []
     wait_until(lambda: not list(stack.settings.data.rglob("draft")))
+
+
+def test_an_agent_node_keeps_its_own_model_hooks_retries_and_schema(start_stack):
+    app = App()
+    app.hook("before_model", name="remind")(lambda call: Patch(context="In euros."))
+    own = {"model": "openai-chat:own", "hooks": ["remind"], "retry": {"enabled": True, "delay_seconds": 0}}
+    flow = flow_of({"a": {**WRITER, "input": "'Add.'", "output": "sum"}})
+    app = flow_app(flow, app=app, output_schema={"type": "integer"}, **own)
+    stack = start_stack(app, [http_error(503), "Seven.", "7"])
+
+    assert outcome(FlowCase(stack).ended()) == ("succeeded", {"sum": 7})
+    assert [(each.json["model"], each.user_texts[:2]) for each in stack.model.requests] == [
+        ("own", ["Add.", "In euros."])
+    ] * 3

@@ -1,7 +1,7 @@
 import pytest
 
 from stanchion import Agent, App
-from stanchion.testing import call
+from stanchion.testing import call, http_error
 from tests.documents.files import pdf
 from tests.support.desk import MINUTES, PLAN, Gate, checkpoint, finding, open_desk, signed_in
 
@@ -162,3 +162,10 @@ def test_a_search_or_read_that_finds_nothing_says_what_to_try(desk):
     nothing, *refusals = desk.results(card)
     assert "No passage matches" in nothing
     assert ["s1.1 to s1.5" in each["error"]["message"] for each in refusals] == [True] * 4
+
+
+def test_a_task_that_fails_still_names_the_file_that_it_could_not_read(desk):
+    task = desk.review(http_error(500), unreadable=[{"name": "locked.docx", "reason": "It needs a password."}])["task"]
+
+    assert task["execution_state"] == "failed"
+    assert task["result"]["gaps"] == ["locked.docx could not be read: It needs a password."]

@@ -2,6 +2,7 @@ import hashlib
 import json
 import os
 import subprocess
+from threading import Event
 
 import pytest
 
@@ -267,3 +268,20 @@ def test_removal_takes_only_what_it_names_however_deep_or_closed(tmp_path):
 
 def test_the_guides_example_runs(start_stack):
     Guide("workspaces.md").run()["test_the_analyst_saves_a_total"](start_stack)
+
+
+def test_the_end_of_a_run_leaves_the_temporary_files_of_a_task_beside_it(start_stack):
+    go_on = Event()
+    replies = {"Task.": [write("tmp/task", "kept"), read("tmp/task").held_until(go_on), "done"]}
+    replies["Go."] = [write("tmp/chat"), "done"]
+    stack = start_stack(helper(), lambda request: replies[request.user_texts[-1]][len(request.tool_results)])
+    conversation = stack.client().create_conversation("helper")["id"]
+    stack.client().start_task(conversation, "Task.")
+    stack.model.wait_for_requests(2)
+
+    run = Run(stack, conversation=conversation)
+    run.ended()
+    wait_until(lambda: not list(folder_of(run).parent.rglob("chat")))
+    go_on.set()
+
+    assert stack.model.wait_for_requests(5)[-1].tool_results[-1] == "kept"

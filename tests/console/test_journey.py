@@ -200,6 +200,9 @@ def test_a_flows_graph_shows_each_node_live_and_opens_its_visit(office, ana, vis
     gate.set()
     graph.get_by_role("link", name=re.compile("merge.*Succeeded")).click()
     expect(me.work.get_by_role("heading", level=3)).to_have_text(["merge"])
+    [run] = ana.client.list_flow_runs("digest")["items"]
+    me.work.get_by_text("Task, output and context").click()
+    expect(me.work.get_by_text(ana.client.get_graph(run["id"])["visits"][-1]["id"], exact=True)).to_be_visible()
     expect(me.main.get_by_role("figure", name="Output")).to_contain_text("Noted. Storage is full.")
 
 

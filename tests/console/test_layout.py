@@ -1,5 +1,7 @@
 """What stands where, and what stays in view."""
 
+import re
+
 from playwright.sync_api import expect
 
 from stanchion.testing import say
@@ -50,3 +52,34 @@ def test_a_decision_on_a_card_sends_the_hash_shown_and_outlasts_an_update_while_
     ana.wait_for_report(started)
     assert office.refunds.count("C7") == 1
     ana.client.update_conversation(ana.conversation, shared=False)
+
+
+def test_the_left_pane_leads_to_each_kind_of_context(ana, visit):
+    me = visit(ana)
+
+    for address in ("inbox", "projects/default", f"conversations/{ana.conversation}", "agents/desk", "flows/digest"):
+        expect(me.nav.locator(f'li a[href="#/{address}"]')).to_be_visible()
+
+
+def test_the_page_turns_dark_with_the_system(ana, visit):
+    me, lightness = visit(ana), {}
+    for scheme in ("light", "dark"):
+        me.page.emulate_media(color_scheme=scheme)
+        colour = me.page.evaluate("getComputedStyle(document.body).backgroundColor")
+        lightness[scheme] = int(re.search(r"\d+", colour)[0])
+
+    assert lightness["dark"] < 64 < 192 < lightness["light"]
+
+
+def test_a_finding_shows_its_assumptions_and_a_question_makes_no_button(ana, visit):
+    asking = finding("hire", "Who decides on the hire?", passage="s1.4", kind="needs_user")
+    ending, gate = held(say("Done."))
+    ana.review("Open points", checkpoint("a", asking, finding(assumptions="The plan is current.")), ending)
+
+    findings = visit(ana).card("Open points").locator(".finding")
+    question, inference = findings.first, findings.last
+
+    expect(question).to_contain_text("Who decides on the hire?")
+    expect(inference).to_contain_text("The plan is current.")
+    expect(question.locator("button, input, textarea")).to_have_count(0)
+    gate.set()

@@ -20,6 +20,10 @@ def test_a_table_reads_the_same_however_it_was_saved(source):
     assert texts("a.csv", source) == ROWS
 
 
+def test_a_tsv_file_is_split_at_its_tabs():
+    assert texts("a.tsv", "Item\tCost\nPumps\t1,5\nValves\t3,5\n") == ROWS
+
+
 def test_titles_above_the_header_are_kept_and_rows_keep_their_numbers():
     source = "Budget, final\nPrinted:;2027-01-05\n\nItem;Cost\nPumps;1,5\n\nValves;3,5\n"
 

@@ -5,7 +5,8 @@ import pytest
 from stanchion.domain.failure import Failure
 from stanchion.store import effects
 from stanchion.store.operations.work import ToolAnswer
-from tests.support.by_hand import PlayedRun, publish_payer
+from tests.support.by_hand import PlayedFlow, PlayedRun, publish, publish_payer
+from tests.support.flows import counting_loop, flow_app
 
 HOUR = 3600
 
@@ -48,3 +49,14 @@ def test_a_receipt_after_the_deadline_and_the_approvals_expiry_confirms_and_make
     assert (in_doubt.status, in_doubt.cancel_requested_after_dispatch) == ("reconciling", True)
     assert (effect.status, effect.fresh_write, effect.receipt) == ("confirmed", False, {"paid": True})
     assert run.now() == ended
+
+
+def test_a_flow_whose_last_node_answers_after_the_deadline_is_no_success(database, clock):
+    flow = PlayedFlow(publish(flow_app(counting_loop(1, seconds=10)), database))
+    work = flow.claim(*flow.advance())
+
+    clock.advance(seconds=10)
+    flow.record(work, ToolAnswer(1))
+    flow.advance()
+
+    assert (flow.now().status, flow.now().error.code, flow.now().output) == ("failed", "deadline_exceeded", None)

@@ -3,11 +3,14 @@ from sqlalchemy import select
 
 from stanchion.domain.access import Principal
 from stanchion.domain.errors import Conflict, NotFound
+from stanchion.domain.failure import Failure
 from stanchion.domain.passages import Passage
 from stanchion.domain.views import Events
-from stanchion.store import blobs, files, idempotency, tokens
+from stanchion.store import blobs, deletion, files, idempotency, tokens
+from stanchion.store.operations.work import ToolAnswer
 from stanchion.store.pages import Paging
-from stanchion.store.tables import BlobPartRow, PassagePageRow, TokenRow
+from stanchion.store.tables import BlobPartRow, PassagePageRow, Row, TokenRow
+from tests.support.by_hand import PlayedTask, publish_payer, upload
 
 ANA = Principal("ana")
 CONTENT = bytes(range(256)) * 5000
@@ -72,3 +75,36 @@ def test_a_token_is_stored_only_as_a_hash_and_its_name_is_free_once_revoked(writ
         write(tokens.revoke_token, "ana")
     assert write(tokens.create_token, "ana") != secret
     assert write(tokens.principal_of, secret) is None
+
+
+def test_the_chores_take_no_record_of_a_conversation_however_old(database, write, clock):
+    task = PlayedTask(publish_payer(database), files=[upload(database, "The plan.")])
+    [step] = task.calls(("write", {}))
+    task.claim(step)
+    task.decide(step)
+    task.record(task.claim(step), ToolAnswer({"paid": True}))
+    task.answer("Paid.")
+
+    def rows(db):
+        return {name: db.execute(select(table)).all() for name, table in Row.metadata.tables.items()}
+
+    before = write(rows)
+    clock.advance(days=3650)
+    write(blobs.collect_abandoned_blobs)
+    write(idempotency.forget_old_keys)
+
+    assert write(rows) == before
+    assert all(before[name] for name in ("events", "cards", "approvals", "effects", "blobs"))
+
+
+def test_an_unresolved_effect_of_an_agents_task_holds_up_the_agents_deletion(database, write):
+    task = PlayedTask(publish_payer(database))
+    [step] = task.calls(("ungated", {}))
+    task.record(task.claim(step), ToolAnswer(failure=Failure(code="tool_timeout", message="No answer.")))
+
+    assert write(deletion.wind_down, task.scope, "payer") == "running"
+    task.claim(step)
+    task.claim(task.next_turn())
+    assert write(deletion.wind_down, task.scope, "payer") == "unresolved_effect"
+    task.resolve(task.operation(step).effect_id, "happened", by=Principal("root", ["admin"]))
+    assert write(deletion.wind_down, task.scope, "payer") is None
