@@ -1,6 +1,8 @@
-"""Traces and metrics, by the GenAI conventions and without content. They cost next to nothing until `export` runs."""
+"""Traces, metrics and logged errors, all without content. Until `export` runs, the first two cost next to nothing."""
 
+import logging
 import os
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -32,6 +34,8 @@ takeovers = _meter.create_counter("stanchion.takeovers", "{operation}", "Calls r
 
 # For log lines.
 current_run: ContextVar[str | None] = ContextVar("current_run", default=None)
+
+log = logging.getLogger(__name__)
 
 
 @cache
@@ -86,6 +90,11 @@ def span(name: str, attributes: Attributes, kind: SpanKind = SpanKind.INTERNAL) 
 def mark_failed(failed: Span, code: str) -> None:
     failed.set_attribute("error.type", code)
     failed.set_status(StatusCode.ERROR)
+
+
+def log_without_message(what: str, error: BaseException) -> None:
+    """An exception's text may hold a document's words or a secret. Its type and frames do not."""
+    log.error("%s: %s\n%s", what, type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip())
 
 
 def log_ids() -> dict[str, str]:

@@ -12,7 +12,7 @@ from typing import Any
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from stanchion import telemetry
-from stanchion.activities.guard import BEAT_SECONDS, log_without_message
+from stanchion.activities.guard import BEAT_SECONDS
 from stanchion.activities.reconciler import RECONCILE_SECONDS, Reconciler
 from stanchion.activities.steps import Activities
 from stanchion.activities.watcher import WATCH_SECONDS, Watcher
@@ -93,5 +93,5 @@ async def _repeat(chore: Callable[[], Awaitable[object]], seconds: float) -> Non
             log.warning("%s", outage.message)
             await asyncio.sleep(1)
         except Exception as error:
-            log_without_message("A background chore failed", error)
+            telemetry.log_without_message("A background chore failed", error)
         await asyncio.sleep(seconds)

@@ -4,12 +4,12 @@ import asyncio
 from contextlib import suppress
 
 from stanchion import timetables
-from stanchion.activities.guard import log_without_message
 from stanchion.crash_points import crash_point
 from stanchion.domain.errors import NotFound, StanchionError
 from stanchion.domain.steps import DeletionRef, Verdict
 from stanchion.runtime import Runtime
 from stanchion.store import deletion
+from stanchion.telemetry import log_without_message
 
 _PAUSE_SECONDS = {"running": 0.25, "unresolved_effect": 3, "storage": 3}
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import traceback
 from collections.abc import Awaitable, Callable
 from typing import NoReturn, TypeVar
 
@@ -12,6 +11,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from stanchion.domain.errors import NotFound, Unavailable
 from stanchion.domain.steps import Verdict
 from stanchion.store.operations.work import Superseded
+from stanchion.telemetry import log_without_message
 
 Result = TypeVar("Result")
 
@@ -61,11 +61,6 @@ async def through_outages(commit: Callable[[], Awaitable[Result]]) -> Result:
             return await commit()
         except Unavailable:
             await asyncio.sleep(BEAT_SECONDS)
-
-
-def log_without_message(what: str, error: BaseException) -> None:
-    """An exception's text may hold a document's words or a secret. Its type and frames do not."""
-    log.error("%s: %s\n%s", what, type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip())
 
 
 def _fail(code: str) -> NoReturn:

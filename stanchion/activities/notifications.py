@@ -5,10 +5,10 @@ import logging
 from datetime import timedelta
 from functools import partial
 
-from stanchion.activities.guard import log_without_message
 from stanchion.domain.steps import NotificationRef, Verdict
 from stanchion.runtime import Runtime
 from stanchion.store import streams, subscriptions
+from stanchion.telemetry import log_without_message
 from stanchion.tools.user_code import UserCode, UserCodeError
 
 _PATIENCE_SECONDS = 30

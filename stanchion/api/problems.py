@@ -10,9 +10,9 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from stanchion.activities.guard import log_without_message
 from stanchion.domain.errors import StanchionError
 from stanchion.domain.faults import Fault, Faulty, validation_faults
+from stanchion.telemetry import log_without_message
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}

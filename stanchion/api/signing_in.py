@@ -9,11 +9,11 @@ import anyio.to_thread
 from fastapi import Request
 from pydantic import TypeAdapter
 
-from stanchion.activities.guard import log_without_message
 from stanchion.api.state import gathering_of, runtime_of
 from stanchion.domain.access import Principal
 from stanchion.domain.errors import Forbidden, Unauthenticated
 from stanchion.store import sign_in
+from stanchion.telemetry import log_without_message
 
 _SIGN_IN_SECONDS = 10
 # How long a revoked token keeps a quiet stream open, and how long the app's answer holds for a stream.
