@@ -63,8 +63,8 @@ def _error_code(outcome: Outcome) -> str | None:
             return code
         case ToolAnswer(failure=Failure() as failure) | ToolLists(by_server=Failure() as failure):
             return failure.code
-        case HookAnswer(outcome="indeterminate"):
-            return "indeterminate"
+        case HookAnswer(outcome="failed" | "dropped" as fate):
+            return f"hook_{fate}"
         case Interrupted() | ModelAnswer(result=None):
             return "interrupted"
     return None
