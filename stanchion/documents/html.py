@@ -83,17 +83,25 @@ def _rows(table: LexborNode) -> Iterator[str]:
         for cell in element.iter():
             if cell.tag not in ("td", "th"):
                 continue
-            while (above := spanning.get(len(row))) and above[1] >= number:
-                row.append(above[0])
+            row += _merged_from_above(spanning, number, len(row))
             text, attributes = _text(cell), cell.attributes
-            if "rowspan" in attributes:
-                spanning[len(row)] = text, number + _span(attributes["rowspan"]) - 1
+            start = len(row)
             row.append(text)
             if "colspan" in attributes:
                 row += [""] * (_span(attributes["colspan"]) - 1)
-        rows.append(row)
+            if "rowspan" in attributes:
+                last = number + _span(attributes["rowspan"]) - 1
+                spanning |= {column: (row[column], last) for column in range(start, len(row))}
+        rows.append(row and row + _merged_from_above(spanning, number, len(row)))
     has_header = bool(rows) and all(rows[0][1:]) and elements[0].css_first("td") is None
     yield from (text for _, text in describe_rows(rows, has_header=has_header))
+
+
+def _merged_from_above(spanning: dict[int, tuple[str, int]], row: int, column: int) -> list[str]:
+    texts: list[str] = []
+    while (above := spanning.get(column + len(texts))) and above[1] >= row:
+        texts.append(above[0])
+    return texts
 
 
 def _span(value: str | None) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 # Raise this when the same bytes would give other passages: it is part of a task's input revision.
-PARSER_REVISION = "2"
+PARSER_REVISION = "3"
 # Between the cells of a table row.
 CELL_SEPARATOR = " | "
 

@@ -157,6 +157,18 @@ def test_html_gives_what_a_browser_shows():
     ]
 
 
+@pytest.mark.parametrize(
+    ("rows", "second"),
+    [
+        ("<td>Pumps<td>Ana<td rowspan=2>10<tr><td>Valves<td>Ben", "Item: Valves | Owner: Ben | Cost: 10"),
+        ("<td rowspan=2 colspan=2>Pumps<td>10<tr><td>20", "Item: Pumps | Cost: 20"),
+    ],
+    ids=["in the last column", "two columns wide"],
+)
+def test_an_html_cell_merged_downwards_keeps_its_columns_in_the_next_row(rows, second):
+    assert texts("a.html", f"<table><tr><th>Item<th>Owner<th>Cost<tr>{rows}")[-1] == second
+
+
 def test_deeply_nested_html_is_read():
     assert texts("a.html", "<div>" * 3000 + "Deep.") == ["Deep."]
 
