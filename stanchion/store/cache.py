@@ -11,7 +11,7 @@ class RecentValues(Generic[Value]):
 
     def __init__(self, capacity: int, weigh: Callable[[Value], int] = lambda _: 1) -> None:
         self._values: OrderedDict[str, Value] = OrderedDict()
-        self._room, self._weigh = capacity, weigh
+        self._capacity, self._room, self._weigh = capacity, capacity, weigh
         self._lock = threading.RLock()
 
     def get(self, key: str) -> Value | None:
@@ -23,8 +23,10 @@ class RecentValues(Generic[Value]):
     def put(self, key: str, value: Value) -> None:
         with self._lock:
             self.drop(key)
+            if (weight := self._weigh(value)) > self._capacity:
+                return  # It would push out every other value, and then itself.
             self._values[key] = value
-            self._room -= self._weigh(value)
+            self._room -= weight
             while self._room < 0:
                 self.drop(next(iter(self._values)))
 
