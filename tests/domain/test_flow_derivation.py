@@ -23,6 +23,17 @@ def test_a_result_is_followed_through_keys_items_and_files_of_the_nodes_that_ran
     assert keys == {"own", "keyed", "twice_removed", "whole", "itemised", "filed"}
 
 
+@pytest.mark.parametrize(("content", "derived"), [("state.own", {"own", "text"}), ("input", {"own"})])
+def test_a_result_is_followed_through_the_workspace_that_tool_nodes_share(content, derived):
+    nodes = {
+        "origin": {"agent": "writer", "output": "own"},
+        "save": {"tool": "write_file", "input": {"path": "'a.txt'", "content": content}},
+        "load": {"tool": "read_file", "input": {"path": "'a.txt'"}, "output": "text"},
+    }
+
+    assert keys_derived_from(flow_of(nodes), {"origin"}, nodes.keys()) == derived
+
+
 @pytest.mark.parametrize(
     ("output", "keys", "reads"),
     [

@@ -3,7 +3,8 @@
 from collections.abc import Set
 from typing import Any
 
-from stanchion.domain.flows.definition import Flow
+from stanchion.domain.builtin_tools import WORKSPACE_TOOLS
+from stanchion.domain.flows.definition import Flow, Node
 from stanchion.domain.flows.expressions import expressions_in, references
 
 
@@ -24,7 +25,13 @@ def output_reads(flow: Flow, keys: Set[str]) -> bool:
 
 def _takes_from(flow: Flow, name: str, nodes: Set[str], keys: Set[str]) -> bool:
     node, lists = flow.nodes[name], [edge.for_each for edge in flow.edges if edge.to == name]
-    return not nodes.isdisjoint(node.files) or _reads([node.input, *lists], keys)
+    shares_files = _uses_the_flows_files(node) and any(_uses_the_flows_files(flow.nodes[each]) for each in nodes)
+    return shares_files or not nodes.isdisjoint(node.files) or _reads([node.input, *lists], keys)
+
+
+def _uses_the_flows_files(node: Node) -> bool:
+    """Tool nodes share one workspace, so a file passes between them without being named in `files`."""
+    return node.tool is not None and (bool(node.files) or any(node.tool == tool.name for tool in WORKSPACE_TOOLS))
 
 
 def _reads(template: Any, keys: Set[str]) -> bool:
