@@ -8,7 +8,7 @@ from stanchion.crash_points import crash_point
 from stanchion.domain.errors import NotFound, StanchionError
 from stanchion.domain.steps import DeletionRef, Verdict
 from stanchion.runtime import Runtime
-from stanchion.store import deletion
+from stanchion.store import deletion, erasure
 from stanchion.telemetry import log_without_message
 
 _PAUSE_SECONDS = {"running": 0.25, "unresolved_effect": 3, "storage": 3}
@@ -32,7 +32,7 @@ async def delete(runtime: Runtime, reference: DeletionRef) -> Verdict:
             obstacles.update(filter(None, [await _clear(runtime, scope_id, agent)]))
     if obstacles:
         return Verdict("wait", seconds=min(_PAUSE_SECONDS[obstacle] for obstacle in obstacles))
-    if reference.kind == deletion.CONVERSATION or await runtime.write(deletion.erase_definition, reference):
+    if reference.kind == deletion.CONVERSATION or await runtime.write(erasure.erase_definition, reference):
         return Verdict("done")
     return Verdict("wait", seconds=_PAUSE_SECONDS["running"])
 
@@ -49,5 +49,5 @@ async def _clear(runtime: Runtime, scope_id: str, agent: str | None) -> str | No
         log_without_message(f"The workspace of {scope_id} could not be removed yet", error)
         return "storage"
     crash_point("in_deletion")
-    await runtime.write(deletion.erase, scope_id, agent)
+    await runtime.write(erasure.erase, scope_id, agent)
     return None

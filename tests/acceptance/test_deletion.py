@@ -9,7 +9,7 @@ from sqlalchemy import select
 from stanchion import Agent, ApiError, App, Approval, Flow
 from stanchion.activities import reconciler
 from stanchion.api import deletion as deletion_routes
-from stanchion.store import deletion
+from stanchion.store import deletion, erasure
 from stanchion.store.database import Database
 from stanchion.store.tables import Row
 from stanchion.testing import call, say
@@ -235,7 +235,7 @@ def test_the_workflow_of_an_erased_task_ends(temporal_address, start_stack):
         card, settings = desk.start(files=[], agent="doomed"), desk.stack.settings
         with closing(Database(settings.resolved_database_url)) as database, database.transaction() as db:
             assert deletion.wind_down(db, card["task"]["conversation_id"], "doomed") is None
-            deletion.erase(db, card["task"]["conversation_id"], "doomed")
+            erasure.erase(db, card["task"]["conversation_id"], "doomed")
         start_stack(doomed_app(), database_url=settings.resolved_database_url, task_queue=settings.task_queue)
 
         async def completed(temporal):
