@@ -17,6 +17,7 @@ from stanchion.tools.context import ToolContext
 from stanchion.tools.mcp.server import McpServer
 from stanchion.tools.observers import Observer, check_event_types, webhook
 from stanchion.tools.registry import Registry
+from stanchion.tools.skill_loading import load_skills
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -141,8 +142,6 @@ class App:
 
     def skills(self, folder: str | PathLike[str]) -> None:
         """Offer the skill in this folder, or those in its subfolders, to the agents that list them in `skills`."""
-        from stanchion.tools.skills import load_skills
-
         for skill in load_skills(Path(folder)):
             self._registry.add_skill(skill)
 

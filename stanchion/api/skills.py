@@ -6,7 +6,7 @@ from stanchion.api.caller import ADMIN_ONLY, Caller, PageWanted, signed_in_route
 from stanchion.domain.skills import MAX_BYTES, SkillPin, SkillView
 from stanchion.domain.views import Page
 from stanchion.store import skills
-from stanchion.tools.skills import uploaded_skill
+from stanchion.tools.skill_loading import uploaded_skill
 
 router = signed_in_router("Skills")
 

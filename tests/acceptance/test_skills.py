@@ -13,7 +13,7 @@ from stanchion import ApiError, App
 from stanchion.domain.errors import StanchionError
 from stanchion.domain.skills import MAX_BYTES, MAX_FILES
 from stanchion.testing import call
-from stanchion.tools.skills import load_skills, uploaded_skill
+from stanchion.tools.skill_loading import load_skills, uploaded_skill
 from tests.support.agent_runs import Run, app_with, error_in
 from tests.support.sandbox import ensure_bubblewrap
 
