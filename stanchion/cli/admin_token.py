@@ -14,7 +14,7 @@ _REVIEWER = "dev-reviewer"
 
 def ensure_admin_token(db: Tx, folder: Path) -> str:
     path = folder / f"{NAME}.token"
-    if path.exists() and tokens.principal_of(db, secret := path.read_text(errors="replace").strip()):
+    if path.exists() and sign_in.bearer_of(db, secret := path.read_text(errors="replace").strip()):
         return secret
     with suppress(NotFound):
         tokens.revoke_token(db, NAME)

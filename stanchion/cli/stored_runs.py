@@ -12,7 +12,7 @@ from stanchion.domain.errors import NotFound, Unauthenticated
 from stanchion.domain.scoring import Evidence
 from stanchion.domain.text import shorten
 from stanchion.domain.views import ApprovalView, EffectView, Page, Stop
-from stanchion.store import audit, streams, tokens
+from stanchion.store import audit, sign_in, streams
 from stanchion.store.database import Database
 from stanchion.store.pages import Paging
 from stanchion.store.sight import Sight
@@ -67,7 +67,7 @@ class StoredRuns:
         return audit.stop_run(db, self._bearer(db) or _OPERATOR, _find(db, run_id).id)
 
     def _bearer(self, db: Tx) -> Principal | None:
-        principal = tokens.principal_of(db, self._token) if self._token else None
+        principal = sign_in.bearer_of(db, self._token) if self._token else None
         if self._token and principal is None:
             raise Unauthenticated("invalid_token", "STANCHION_TOKEN is not a token of this database. Unset it.")
         return principal

@@ -49,3 +49,7 @@ def bearers_of(db: Tx, sent: Collection[str]) -> dict[str, Principal]:
         pairs = db.execute(select(SessionRow.secret_hash, TokenRow).where(*live))
         found += [(sessions[secret_hash], token) for secret_hash, token in pairs]
     return {secret: Principal(token.name, token.roles, token.projects) for secret, token in found}
+
+
+def bearer_of(db: Tx, secret: str) -> Principal | None:
+    return bearers_of(db, [secret]).get(secret)

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from stanchion.domain.access import DEFAULT_PROJECT, Principal
+from stanchion.domain.access import DEFAULT_PROJECT
 from stanchion.domain.errors import Conflict, Invalid, NotFound
 from stanchion.store.tables import ScheduleRow, TokenRow
 from stanchion.store.transaction import Tx
@@ -43,8 +43,3 @@ def revoke_token(db: Tx, name: str) -> None:
     for row in db.scalars(select(ScheduleRow)).all():
         if row.principal.name == name:
             row.schedule = row.schedule.model_copy(update={"paused": True})
-
-
-def principal_of(db: Tx, secret: str) -> Principal | None:
-    token = db.scalar(select(TokenRow).where(TokenRow.secret_hash == hashed(secret)))
-    return Principal(token.name, token.roles, token.projects) if token else None

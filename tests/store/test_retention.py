@@ -6,7 +6,7 @@ from stanchion.domain.errors import Conflict, NotFound
 from stanchion.domain.failure import Failure
 from stanchion.domain.passages import Passage
 from stanchion.domain.views import Events
-from stanchion.store import blobs, deletion, files, idempotency, tokens
+from stanchion.store import blobs, deletion, files, idempotency, sign_in, tokens
 from stanchion.store.operations.work import ToolAnswer
 from stanchion.store.pages import Paging
 from stanchion.store.tables import BlobPartRow, PassagePageRow, Row, TokenRow
@@ -66,7 +66,7 @@ def test_an_idempotency_key_is_kept_for_a_week(write, clock):
 def test_a_token_is_stored_only_as_a_hash_and_its_name_is_free_once_revoked(write):
     secret = write(tokens.create_token, "ana", ["reviewer"])
 
-    assert write(tokens.principal_of, secret) == Principal("ana", ["reviewer"], ["default"])
+    assert write(sign_in.bearer_of, secret) == Principal("ana", ["reviewer"], ["default"])
     assert secret[4:] not in str(write(lambda db: db.execute(select(TokenRow.__table__)).all()))
     with pytest.raises(Conflict, match="Revoke it first"):
         write(tokens.create_token, "ana")
@@ -74,7 +74,7 @@ def test_a_token_is_stored_only_as_a_hash_and_its_name_is_free_once_revoked(writ
     with pytest.raises(NotFound, match="token list"):
         write(tokens.revoke_token, "ana")
     assert write(tokens.create_token, "ana") != secret
-    assert write(tokens.principal_of, secret) is None
+    assert write(sign_in.bearer_of, secret) is None
 
 
 def test_the_chores_take_no_record_of_a_conversation_however_old(database, write, clock):
