@@ -87,13 +87,13 @@ def out_of_tickets(account: Account, ticket: Ticket) -> Failure:
     )
 
 
-def is_metered(accounts: Sequence[Account]) -> bool:
+def _is_metered(accounts: Sequence[Account]) -> bool:
     return any(account.limits.tokens or account.limits.cost_usd for account in accounts)
 
 
 def grant(accounts: Sequence[Account], demand: Demand) -> Grant | Failure | Literal["wait"]:
     """Admit a request, fail it if the budget is spent, or make it wait if the rest is only reserved."""
-    if not is_metered(accounts):
+    if not _is_metered(accounts):
         return Grant(None, Reservation())
     for account in accounts:
         if account.limits.cost_usd and demand.input_cost is None:

@@ -33,7 +33,6 @@ class ModelRequest(Record):
     messages: list[Message]
     tools: list[ToolSpec] = []
     max_output_tokens: int | None = None
-    output_schema: dict[str, Any] | None = None
 
 
 class Usage(Record):

@@ -32,7 +32,7 @@ def scope_id(principal: Principal, scope: str) -> str:
     return scope
 
 
-def entry_id(scope: str, key: str) -> str:
+def _entry_id(scope: str, key: str) -> str:
     # The length keeps `a/b` + `c` apart from `a` + `b/c`.
     return f"{len(scope)}/{scope}/{key}"
 
@@ -77,14 +77,14 @@ def put_entry(db: Tx, principal: Principal, scope: str, key: str, value: Any, ex
     if expires_at and not _EARLIEST <= expires_at <= _LATEST:
         raise Invalid("invalid_expiry", "A memory's expires_at lies between the years 1970 and 9000. Or leave it out.")
     scope = scope_id(principal, scope)
-    db.insert_if_absent(MemoryRow, id=entry_id(scope, key), scope=scope, key=key, version=0, forgotten=True)
-    entry = db.get_one(MemoryRow, entry_id(scope, key), with_for_update=True, populate_existing=True)
+    db.insert_if_absent(MemoryRow, id=_entry_id(scope, key), scope=scope, key=key, version=0, forgotten=True)
+    entry = db.get_one(MemoryRow, _entry_id(scope, key), with_for_update=True, populate_existing=True)
     entry.value, entry.expires_at, entry.forgotten = value, expires_at, False
     return _changed(db, entry)
 
 
 def forget_entry(db: Tx, principal: Principal, scope: str, key: str) -> MemoryRow:
-    entry = db.get(MemoryRow, entry_id(scope_id(principal, scope), key), with_for_update=True, populate_existing=True)
+    entry = db.get(MemoryRow, _entry_id(scope_id(principal, scope), key), with_for_update=True, populate_existing=True)
     if entry is None or entry.forgotten:
         raise _unknown(key)
     # The row stays, empty, so that a later entry under this key cannot repeat a version.

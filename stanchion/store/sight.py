@@ -11,15 +11,14 @@ from sqlalchemy import select
 
 from stanchion.domain import views
 from stanchion.domain.access import Principal
-from stanchion.domain.cards import Availability, Citation, Source, card_body
-from stanchion.domain.hiding import hidden_record, hidden_task, without_text
+from stanchion.domain.cards import Availability, card_body
+from stanchion.domain.hiding import Quote, hidden_record, hidden_task, without_text
 from stanchion.domain.workspaces import MAIN
 from stanchion.store import files, sources
 from stanchion.store.tables import ApprovalRow, CardRow, EffectRow, FileRow, RoleRow, RunRow, WorkspaceFileRow
 from stanchion.store.transaction import Tx
 
 Shown = TypeVar("Shown")
-Quote = TypeVar("Quote", Source, Citation)
 
 _EVENT_RECORDS: dict[str, type[BaseModel]] = {
     "card": views.Card,

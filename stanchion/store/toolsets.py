@@ -18,7 +18,7 @@ def fix(db: Tx, run: RunRow, listed: Mapping[str, Sequence[ToolDeclaration]]) ->
             run.listed_servers = [*run.listed_servers, server]
 
 
-def tools_of(db: Tx, run: RunRow, server: str) -> list[ToolDeclaration]:
+def _tools_of(db: Tx, run: RunRow, server: str) -> list[ToolDeclaration]:
     if (tools := _toolsets.get(key := f"{run.id}/{server}")) is None:
         fixed = tools = db.get_one(ToolsetRow, (run.id, server)).tools
         db.after_commit.append(lambda: _toolsets.put(key, fixed))
@@ -29,4 +29,4 @@ def role_tools(db: Tx, run: RunRow, role: RoleRow) -> dict[str, ToolDeclaration]
     release = definitions.load_release(db, role.release_id)
     own = release.tools_for(role.executor, material=bool(run.sources), task=run.kind != "foreground")
     servers = release.role(role.executor).mcp_servers
-    return own | {tool.name: tool for server in servers for tool in tools_of(db, run, server)}
+    return own | {tool.name: tool for server in servers for tool in _tools_of(db, run, server)}
