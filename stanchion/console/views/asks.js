@@ -52,7 +52,7 @@ function Frame({ ask, heading, label, title, children }) {
 /** As JSON, with invisible characters spelled out, so that no two actions look alike. @param {unknown} value */
 const exactly = (value) =>
   JSON.stringify(value, null, 2).replace(
-    /[\p{Cf}\p{Zl}\p{Zp}]/gu,
+    /(?![ \n])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu,
     (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,
   );
 
