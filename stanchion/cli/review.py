@@ -10,13 +10,14 @@ from stanchion.cli.connection import connected
 from stanchion.cli.following import follow_card, stop_work, typed_card
 from stanchion.cli.output import show_json
 from stanchion.cli.uploads import check_paths, upload
+from stanchion.domain.agents import REVIEWER
 from stanchion.domain.errors import Invalid
-from stanchion.domain.text import counted
+from stanchion.domain.text import counted, storable
 
 
 async def review(paths: Sequence[Path], *, ask: str | None, seconds: int | None, as_json: bool) -> int:
     settings = load_settings()
-    paths = list(dict.fromkeys(paths))
+    paths, ask = list(dict.fromkeys(paths)), ask and storable(ask)
     check_paths(paths, settings)
     with card_display(on_stderr=as_json) as display:
         async with connected(settings) as client:
@@ -25,7 +26,7 @@ async def review(paths: Sequence[Path], *, ask: str | None, seconds: int | None,
             if not files:
                 reasons = [file["reason"] for file in unreadable]
                 raise Invalid("no_usable_file", "\n  ".join(["No file could be read.", *reasons]))
-            conversation = await client.create_conversation("reviewer")
+            conversation = await client.create_conversation(REVIEWER)
             try:
                 card = await client.start_task(
                     conversation["id"], ask, files=files, seconds=seconds, unreadable=unreadable

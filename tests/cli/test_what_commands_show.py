@@ -63,3 +63,13 @@ def test_the_version_is_the_installed_one(stanchion, capsys):
     with pytest.raises(SystemExit, match="0"):
         stanchion("--version")
     assert capsys.readouterr().out == f"stanchion {version('stanchion')}\n"
+
+
+def test_review_takes_a_question_that_was_not_typed_in_utf_8(start_stack, tmp_path, stanchion):
+    stack = start_stack(script=["It is."])
+    (plan := tmp_path / "plan.txt").write_text("The café is open.")
+    remote = {"STANCHION_URL": stack.url, "STANCHION_TOKEN": stack.token()}
+
+    status, output, _ = stanchion("review", str(plan), "--ask", "Is the caf\udce9 open?", "--json", **remote)
+
+    assert (status, json.loads(output)["task"]["goal"]) == (0, "Is the caf\ufffd open?")
