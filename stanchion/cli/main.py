@@ -30,10 +30,16 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 success, 1 the work failed, 2 wrong input. Settings are STANCHION_* variables.",
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    parser.set_defaults(run=lambda _: _list_commands(parser))
     for group in _GROUPS:
         group.register(commands)
     return parser
+
+
+def _list_commands(parser: argparse.ArgumentParser) -> int:
+    parser.print_help(sys.stderr)
+    return _WRONG_INPUT
 
 
 def main(argv: Sequence[str] | None = None) -> int:

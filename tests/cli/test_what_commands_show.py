@@ -73,3 +73,10 @@ def test_review_takes_a_question_that_was_not_typed_in_utf_8(start_stack, tmp_pa
     status, output, _ = stanchion("review", str(plan), "--ask", "Is the caf\udce9 open?", "--json", **remote)
 
     assert (status, json.loads(output)["task"]["goal"]) == (0, "Is the caf\ufffd open?")
+
+
+def test_the_commands_are_listed_when_none_is_given(stanchion):
+    status, output, error = stanchion()
+
+    assert (status, output) == (2, "")
+    assert "review documents on a live card" in error
