@@ -145,7 +145,7 @@ def _tasks_to_mention(db: Tx, run: RunRow, current: set[tuple[str, str]], window
             for finding in task.current_findings
             if all(not each.file_id or (each.file_id, each.content_hash) in current for each in finding.sources)
         ]
-        result = task.result if len(standing) == len(task.current_findings) else None
+        result = task.result if current.issuperset(task.files.items()) else None
         mentioned = task.model_copy(update={"findings": standing, "result": result})
         room -= estimate_tokens(prompts.briefing([], [mentioned]))
         if room < 0 and tasks:

@@ -305,14 +305,15 @@ def test_a_replaced_file_moves_its_findings_to_the_history_with_the_quote_that_w
     assert "9 June" in desk.requests(again)[-1].user_texts[0]
 
 
-def test_a_later_run_is_not_told_the_findings_or_the_result_that_rest_on_a_replaced_file(desk):
+@pytest.mark.parametrize("work", [[checkpoint("c1", finding())], []], ids=["findings", "none"])
+def test_a_later_run_is_not_told_the_findings_or_the_result_that_rest_on_a_replaced_file(desk, work):
     file = desk.upload("plan.md", PLAN)
-    card = desk.review(checkpoint("c1", finding()), "It is on 3 March 2027 [s1.2].", files=[file])
+    card = desk.review(*work, "It is on 3 March 2027 [s1.2].", files=[file])
     desk.client.replace_file(file, ("plan.md", PLAN.replace(b"3 March", b"9 June")))
 
     reply_to("When is the launch?", desk.client, card["task"]["conversation_id"])
 
-    [told] = (each for each in desk.stack.model.requests if each.user_texts[-1] == "When is the launch?")
+    *_, told = (each for each in desk.stack.model.requests if each.user_texts[-1] == "When is the launch?")
     assert "plan.md" in str(told.messages) and "3 March" not in str(told.messages)
 
 

@@ -6,9 +6,10 @@ from datetime import timedelta
 import pytest
 
 from stanchion import Agent, App, Approval
-from stanchion.store.operations.work import ToolAnswer, Work
-from tests.support.by_hand import PlayedFlow, publish, reply
-from tests.support.flows import flow_app, flow_of
+from stanchion.store.operations.work import ToolAnswer, ToolLists, Work
+from tests.support.agent_runs import echo, planner_with
+from tests.support.by_hand import PlayedFlow, PlayedTask, publish, reply
+from tests.support.flows import fan_out, flow_app, flow_of
 
 GIVE, PAY = ("give", {"value": 1}), ("pay", {})
 DELEGATE = ("delegate", {"executor": "clerk", "task": "Work."})
@@ -61,3 +62,29 @@ def test_the_tokens_of_a_flow_or_node_cap_an_executor_and_its_deadline_ends_the_
     run.claim(payment)
 
     assert run.approval(payment).expires_at == clock.now + timedelta(seconds=50)
+
+
+def test_visits_that_list_their_tools_together_share_the_flows_loops_exactly(database):
+    app = App()
+    app.mcp("depot", command=["never-started"], effect="read")
+    flow = fan_out({"agent": "writer"}, max_parallel=3).model_dump() | {"limits": {"loops": 1}}
+    run = PlayedFlow(publish(flow_app(flow, app=app, mcp_servers=["depot"]), database))
+    run.record(run.claim(*run.advance()), ToolAnswer([1, 2, 3]))
+    listings = [run.claim(run.next_turn(visit.role_id)) for visit in run.advance()]
+
+    asks = [isinstance(run.record(listing, ToolLists({"depot": []})), Work) for listing in listings]
+
+    assert (asks, run.now().usage.loops) == ([True, False, False], 1)
+
+
+def test_once_a_tasks_tool_calls_are_spent_its_executor_ends_and_the_root_answers(database):
+    task = PlayedTask(publish(planner_with(echo, limits={"tool_calls": 1}), database), "helper")
+    [delegation] = task.calls(("delegate", {"executor": "worker", "task": "Work."}))
+    worker = task.claim(delegation).child_id
+
+    task.claim(*task.calls(("echo", {}), role=worker))
+
+    assert not isinstance(task.claim(task.next_turn(worker)), Work)
+    task.claim(replace(delegation, child_closed=True))
+    task.answer("All I have.")
+    assert task.card().task.result.conclusion == "All I have."

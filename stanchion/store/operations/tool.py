@@ -53,6 +53,8 @@ class ToolCall(Kind):
             # A task still has its last turn, in which to answer with what it has.
             if self.run.kind != "task" or spent[-1] is not self.run:
                 records.halt(self.db, self.run, spent[-1], failure)
+            elif self.role.parent_id is not None:
+                records.halt(self.db, self.run, self.role, failure)
             return self.fail("failed", failure)
         records.charge(self.run, self.role, Spend(tool_calls=1))
         if self.row.error or self.row.name not in self.tools:

@@ -26,9 +26,7 @@ def begin_turn(db: Tx, host: Host, step: Step, run: RunRow, role: RoleRow) -> Op
     """Make the turn's operation, or end the role if it may not have one."""
     if step.child_closed:
         endings.abandon_calls(db, run, role, runs.reason_to_halt(db, run, role) or _CALL_LOST)
-    spent = (each for each in records.accounts_of(run, role) if budget.tickets_left([each], "loops") < 1)
-    exhausted = next((budget.out_of_tickets(account, "loops") for account in spent), None)
-    if error := runs.reason_to_halt(db, run, role) or exhausted:
+    if error := runs.reason_to_halt(db, run, role) or _out_of_loops(run, role):
         endings.end_role(db, run, role, error=error)
         return None
     if role.model is None:
@@ -40,6 +38,11 @@ def begin_turn(db: Tx, host: Host, step: Step, run: RunRow, role: RoleRow) -> Op
     )
     db.add(row)
     return row
+
+
+def _out_of_loops(run: RunRow, role: RoleRow) -> Failure | None:
+    spent = (each for each in records.accounts_of(run, role) if budget.tickets_left([each], "loops") < 1)
+    return next((budget.out_of_tickets(account, "loops") for account in spent), None)
 
 
 class Turn(ModelCall):
@@ -59,6 +62,10 @@ class Turn(ModelCall):
 
     def admit(self) -> None:
         self.row.arguments = {"tools": []}
+        # Another role may have taken the last ticket while this one listed the tools of its MCP servers.
+        if exhausted := _out_of_loops(self.run, self.role):
+            self.fail("failed", exhausted)
+            return
         self._take_supplements()
         self._take_shared_notes()
         paging = self.context.has_cut_result
