@@ -71,6 +71,7 @@ class Courier:
                     id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
                     task_timeout=timedelta(seconds=WORKFLOW_TASK_SECONDS),
                     static_summary=letter.summary,
+                    request_eager_start=True,
                     rpc_timeout=_PATIENCE,
                 )
         except WorkflowAlreadyStartedError:

@@ -9,7 +9,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.validators import validator_for
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012, specification_with
@@ -109,7 +109,8 @@ def _applied_in_place(schema: dict[str, Any]) -> Iterator[Any]:
 def parse_json(text: str) -> Any:
     """Raise ValueError for anything but strict JSON of a sane depth."""
     value = from_json(text, allow_inf_nan=False)
-    json.dumps(value, allow_nan=False)  # 1e999 parses, to infinity
+    if b"Infinity" in to_json(value):
+        json.dumps(value, allow_nan=False)  # 1e999 parses, to infinity
     return value
 
 

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from stanchion.domain.messages import Message, ModelRequest, ToolCall, ToolSpec
+from stanchion.domain.schemas import parse_json
 
 _PLAIN_ID = re.compile(r"[A-Za-z0-9_-]+")
 _REFUSED_AT_TOP = ("allOf", "anyOf", "oneOf", "not", "enum")
@@ -35,12 +36,9 @@ def nonblank(text: str) -> str:
 
 def is_json_object(text: str) -> bool:
     try:
-        value = json.loads(text)
-        # Python reads NaN, and 1e999 as infinity, and would write both into a request that no server can parse.
-        json.dumps(value, allow_nan=False)
-    except (ValueError, RecursionError):
+        return isinstance(parse_json(text), dict)
+    except ValueError:
         return False
-    return isinstance(value, dict)
 
 
 def _message(message: Message, longest_id: int) -> Message:

@@ -45,7 +45,8 @@ def post(
 
 
 def unseen_supplements(db: Tx, conversation_id: str) -> list[str]:
-    return list(db.scalars(select(MessageRow.id).filter_by(conversation_id=conversation_id, seen=False)))
+    with db.no_autoflush:
+        return list(db.scalars(select(MessageRow.id).filter_by(conversation_id=conversation_id, seen=False)))
 
 
 def mark_seen(db: Tx, message_ids: Sequence[str], run_id: str) -> None:

@@ -37,8 +37,10 @@ def open_role(db: Tx, host: Host, run: RunRow, role: RoleRow, release: Release) 
     if role.parent_id is None and is_task:
         _show_material(db, run, role, window, release)
     elif role.parent_id is None:
-        _take_history(db, run, role, release.agent.history_runs)
-        _brief(db, run, role, window)
+        # They read only what earlier transactions wrote.
+        with db.no_autoflush:
+            _take_history(db, run, role, release.agent.history_runs)
+            _brief(db, run, role, window)
         run.status = "running"
         runs.announce_run(db, run)
     tools = release.tools_for(role.executor, material=bool(run.sources), task=is_task)

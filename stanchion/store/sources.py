@@ -30,7 +30,9 @@ def _sources(db: Tx, conversation_id: str) -> Sequence[SourceRow]:
     return db.scalars(select(SourceRow).filter_by(conversation_id=conversation_id).order_by(SourceRow.number)).all()
 
 
-def attach(db: Tx, conversation_id: str, versions: Iterable[FileVersionRow]) -> list[int]:
+def attach(db: Tx, conversation_id: str, versions: Sequence[FileVersionRow]) -> list[int]:
+    if not versions:
+        return []
     numbers = {(source.file_id, source.version): source.number for source in _sources(db, conversation_id)}
     attached = []
     for version in versions:
