@@ -120,6 +120,6 @@ def file_passages(
         if (earlier := db.scalars(select(FileVersionRow).where(*wanted)).first()) is None:
             raise NotFound("not_found", "No version of this file has that content_hash.")
         version = earlier
-    passages = list(islice(blobs.passages_from(db, version.blob_id, paging.position + 1), paging.limit))
-    more = bool(passages) and passages[-1].index < version.passages
-    return Page(items=passages, next_cursor=str(passages[-1].index) if more else None)
+    start, end = paging.span(lambda: version.passages)
+    passages = list(islice(blobs.passages_from(db, version.blob_id, start + 1), end - start))
+    return paging.page(passages, start, more=end < version.passages)

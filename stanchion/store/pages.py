@@ -28,6 +28,19 @@ class Paging:
             raise Invalid("invalid_cursor", "The cursor is not one of this list's. Pass its next_cursor unchanged.")
         return int(cursor)
 
+    def span(self, length: Callable[[], int]) -> tuple[int, int]:
+        """The page's start and end. Newest first too, the cursor counts from the list's start, which stays put."""
+        if not self.newest_first:
+            return self.position, self.position + self.limit
+        end = self.position if self.cursor else length()
+        return max(end - self.limit, 0), end
+
+    def page(self, items: list[Shown], start: int, *, more: bool) -> Page[Shown]:
+        """`items` are those of the span, oldest first, and `more` says whether any come after them."""
+        if self.newest_first:
+            return Page(items=items[::-1], next_cursor=str(start) if start else None)
+        return Page(items=items, next_cursor=str(start + len(items)) if more else None)
+
 
 def page_by(
     db: Tx, query: Select[Any], key: InstrumentedAttribute[Any], paging: Paging, show: Callable[[Any], Shown]
@@ -44,13 +57,7 @@ def page_by(
 def page_by_count(
     db: Tx, query: Select[Any], keys: list[InstrumentedAttribute[Any]], paging: Paging, show: Callable[[Any], Shown]
 ) -> Page[Shown]:
-    """Page a list that only grows at its end. Newest first too, the cursor counts from its start, which stays put."""
-    start, end = paging.position, paging.position + paging.limit
-    if paging.newest_first:
-        end = start if paging.cursor else db.scalar(select(func.count()).select_from(query.subquery())) or 0
-        start = max(end - paging.limit, 0)
+    """Page a list that only grows at its end."""
+    start, end = paging.span(lambda: db.scalar(select(func.count()).select_from(query.subquery())) or 0)
     rows = db.scalars(query.order_by(*keys).offset(start).limit(end - start + 1)).all()
-    items = [show(row) for row in rows[: end - start]]
-    if paging.newest_first:
-        return Page(items=items[::-1], next_cursor=str(start) if start else None)
-    return Page(items=items, next_cursor=str(end) if len(rows) > len(items) else None)
+    return paging.page([show(row) for row in rows[: end - start]], start, more=len(rows) > end - start)

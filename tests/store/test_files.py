@@ -4,6 +4,7 @@ from stanchion.domain.access import Principal
 from stanchion.domain.passages import Passage
 from stanchion.store import blobs, files, idempotency, search
 from stanchion.store.ids import new_id
+from stanchion.store.pages import Paging
 from stanchion.store.sources import Material
 from stanchion.store.tables import FileVersionRow, IdempotencyRow
 
@@ -44,3 +45,14 @@ def test_a_second_search_reads_only_the_pages_of_its_matches(write, database):
 
     assert write(find, "barn") == [(2, 1)]
     assert sum("passage_pages" in statement for statement in statements) == 1
+
+
+def test_passages_are_paged_from_either_end(write):
+    file = uploaded(write, "a.txt", list("abcde"))
+
+    def page(cursor, newest_first):
+        found = write(files.file_passages, ANA, file.id, None, Paging(cursor, 3, newest_first))
+        return "".join(passage.text for passage in found.items), found.next_cursor
+
+    assert [page(None, False), page("3", False)] == [("abc", "3"), ("de", None)]
+    assert [page(None, True), page("2", True)] == [("edc", "2"), ("ba", None)]
