@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -18,6 +20,13 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def _no_outside_settings():
     forget_outside_settings()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _short_collections():
+    """Walking all that earlier modules left would stall a worker in this process past its heartbeat."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

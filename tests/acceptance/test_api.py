@@ -36,7 +36,7 @@ def http(desk, request):
 
 @pytest.fixture(scope="module")
 def description(desk):
-    return httpx2.get(f"{desk.stack.url}/openapi.json", trust_env=False).json()
+    return httpx2.get(f"{desk.stack.url}/openapi.json", trust_env=False, timeout=60).json()
 
 
 def routes(description):

@@ -156,7 +156,7 @@ def test_a_cost_limit_on_a_model_without_a_price_sends_nothing(start_stack):
 
 
 def test_the_runs_deadline_winds_down_an_executor_that_has_a_later_one(start_stack):
-    app = planner_with(executor={"limits": {"seconds": 600}}, limits={"seconds": 3})
+    app = planner_with(executor={"limits": {"seconds": 600}}, limits={"seconds": 6})
     run = Run(start_stack(app, [delegate("slow", "never"), say("a", "b").held_until(Event())]))
 
     assert outcome(run.ended()) == ("failed", "deadline_exceeded")

@@ -13,13 +13,10 @@ import pytest
 from stanchion import Agent, App, Deny
 from stanchion.testing import ScriptedModel, call, http_error, say
 from tests.support.agent_runs import Run
+from tests.support.commands import remote
 
 PLANNER = Path(__file__).parents[2] / "examples" / "planner" / "app.py"
 LINES = [{"sku": "D-1", "quantity": 12}, {"sku": "C-2", "quantity": 30}]
-
-
-def remote(stack, name="ana", **rights):
-    return {"STANCHION_URL": stack.url, "STANCHION_TOKEN": stack.token(name, **rights)}
 
 
 def plain_app(**definition):

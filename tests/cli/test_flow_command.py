@@ -4,11 +4,9 @@ import signal
 import threading
 
 from stanchion.testing import ScriptedModel, say
-from tests.cli import test_agent_commands as agent_commands
+from tests.support.commands import remote
 from tests.support.flows import edge, flow_app, flow_of, giving
 from tests.support.guides import DOCS
-
-stanchion, remote = agent_commands.stanchion, agent_commands.remote
 
 
 def test_a_flow_prints_its_output_or_its_error_and_inspect_shows_its_steps(stanchion, start_stack):

@@ -95,3 +95,7 @@ class Shell:
             process.kill()
             process.wait()
         wait_until(lambda: not self.processes(), seconds=10)
+
+
+def remote(stack, name="ana", **rights):
+    return {"STANCHION_URL": stack.url, "STANCHION_TOKEN": stack.token(name, **rights)}

@@ -9,6 +9,7 @@ from threading import Event
 import pytest
 from sqlalchemy import Engine, event, func, select
 
+from stanchion.domain.errors import Unavailable
 from stanchion.store.database import Database
 from stanchion.store.tables import OutboxRow
 from stanchion.testing import Stack, call, say
@@ -135,8 +136,7 @@ def test_a_write_that_outlasts_an_outage_of_temporal_is_sent_once_and_keeps_its_
 
 @contextmanager
 def disk_that_is_full_while(is_full):
-    """SQLite's limit on pages gives the error of a full disk. Yields the errors that were met."""
-    errors = []
+    """SQLite's limit on pages gives the error of a full disk."""
 
     def limit(connection):
         if connection.dialect.name == "sqlite":
@@ -144,19 +144,32 @@ def disk_that_is_full_while(is_full):
             pages = 1 if is_full.is_set() else 2**30
             connection.connection.driver_connection.execute(f"PRAGMA max_page_count = {pages}").close()
 
-    listeners = {"engine_connect": limit, "handle_error": lambda context: errors.append(context.original_exception)}
-    for name, listener in listeners.items():
-        event.listen(Engine, name, listener)
+    event.listen(Engine, "engine_connect", limit)
     try:
-        yield errors
+        yield
     finally:
-        for name, listener in listeners.items():
-            event.remove(Engine, name, listener)
+        event.remove(Engine, "engine_connect", limit)
 
 
-def test_a_full_disk_refuses_new_work_holds_finished_work_and_damages_nothing(start_stack):
+@pytest.fixture
+def errors(monkeypatch):
+    """Those of the commits that failed."""
+    errors, commit = [], Database.commit
+
+    def noting(database, work):
+        try:
+            return commit(database, work)
+        except Unavailable as error:
+            errors.append(error)
+            raise
+
+    monkeypatch.setattr(Database, "commit", noting)
+    return errors
+
+
+def test_a_full_disk_refuses_new_work_holds_finished_work_and_damages_nothing(start_stack, errors):
     is_full, release, long_text = Event(), Event(), "Many words. " * 20_000
-    with disk_that_is_full_while(is_full) as errors:
+    with disk_that_is_full_while(is_full):
         stack = start_stack(app_with(), [say(long_text).held_until(release)])
         run = Run(stack)
         stack.model.wait_for_requests(1)
