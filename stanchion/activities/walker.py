@@ -12,7 +12,17 @@ from stanchion.crash_points import crash_point
 from stanchion.domain.steps import Step, Verdict
 from stanchion.runtime import Runtime
 from stanchion.store.operations import path
-from stanchion.store.operations.work import AskModel, Interrupted, ListTools, Outcome, RunHook, RunTool, Work
+from stanchion.store.operations.work import (
+    AskModel,
+    Interrupted,
+    ListTools,
+    Onward,
+    Outcome,
+    Progress,
+    RunHook,
+    RunTool,
+    Work,
+)
 from stanchion.tools.builtin import Builtins
 
 
@@ -25,14 +35,17 @@ class Walker:
         return await guarded(lambda: self._walk(step), lambda: self._runtime.write(path.give_up, self._runtime, step))
 
     async def _walk(self, step: Step) -> Verdict:
-        progress = await self._runtime.write(path.claim, self._runtime, *step.earlier_calls(), step)
-        while isinstance(progress, Work):
-            progress = await (shielded(self._take_on(progress)) if _is_write(progress) else self._take_on(progress))
+        progress: Progress = Onward((*step.earlier_calls(), step))
+        while not isinstance(progress, Verdict):
+            if isinstance(progress, Onward):
+                progress = await self._runtime.write(path.claim, self._runtime, *progress.steps)
+            else:
+                progress = await (shielded(self._take_on(progress)) if _is_write(progress) else self._take_on(progress))
         if progress.ended_run_id:
             await cleanup.remove_temporary_files(self._runtime, step.scope_id, progress.ended_run_id)
         return progress
 
-    async def _take_on(self, work: Work) -> Work | Verdict:
+    async def _take_on(self, work: Work) -> Progress:
         job, runtime = work.job, self._runtime
         telemetry.current_run.set(work.claim.run_id)
         if isinstance(job, RunHook):

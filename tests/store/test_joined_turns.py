@@ -1,9 +1,11 @@
 """Quick calls and the model's next turn, taken in one go."""
 
+from dataclasses import replace
+
 import pytest
 
 from stanchion import App, Approval
-from stanchion.store.operations.work import ToolAnswer
+from stanchion.store.operations.work import HookAnswer, Onward, ToolAnswer
 from tests.support.agent_runs import app_with, echo
 from tests.support.by_hand import PlayedRun, publish, reply
 
@@ -51,3 +53,16 @@ def test_nothing_goes_past_a_call_that_awaits_its_approval(run):
 
     assert verdict.next == "needs_approval"
     assert (run.operation(steps[2]).attempts, run.operation(steps[3])) == ([], None)
+
+
+def test_a_worker_that_is_lost_after_a_result_has_not_touched_the_next_calls_hook(database):
+    app = App()
+    app.hook("before_model", name="guard", required=True)(lambda call: None)
+    run = PlayedRun(publish(app_with(echo, app=app, hooks=["guard"]), database), "helper")
+    first = run.next_turn()
+    [planned] = run.record(run.record(run.claim(first), HookAnswer("passed")), reply("", ECHO)).batch.calls
+    steps = replace(first, operation_id=planned.operation_id), run.next_turn()
+
+    assert run.record(run.claim(*steps), ToolAnswer("salt")) == Onward(steps[1:])
+
+    assert run.claim(*run.take_over(*steps).steps).job.hook.name == "guard"

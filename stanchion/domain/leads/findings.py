@@ -47,7 +47,7 @@ class Finding:
 def draft_findings(statements: Sequence[Statement], question: Question, words: Phrasing) -> list[Finding]:
     """Everything found, with what the question asks about first."""
     findings = [from_difference(difference, words) for difference in find_differences(statements)]
-    findings += [from_remark(remark, words) for remark in find_remarks(statements)]
+    findings += [_from_remark(remark, words) for remark in find_remarks(statements)]
     wanted = {"date": question.asks_when, "figure": question.asks_how_much}
     findings.sort(key=lambda each: not wanted.get(each.topic))
     return with_answers(findings, question.answers(statements, _MOST_ANSWERS), words)
@@ -96,7 +96,7 @@ def from_difference(difference: Difference, words: Phrasing) -> Finding:
     )
 
 
-def from_remark(remark: Remark, words: Phrasing) -> Finding:
+def _from_remark(remark: Remark, words: Phrasing) -> Finding:
     file = _file(remark.statement, words)
     text = _supported(
         words.remark[remark.kind].format(file=file, gist=shorten(remark.gist, 200)),

@@ -8,7 +8,7 @@ from stanchion import telemetry
 from stanchion.crash_points import crash_point
 from stanchion.domain.failure import INTERNAL_ERROR, Failure
 from stanchion.domain.steps import Step, Verdict
-from stanchion.store import endings, runs, toolsets
+from stanchion.store import definitions, endings, runs, toolsets
 from stanchion.store.host import Host
 from stanchion.store.operations import records
 from stanchion.store.operations.compaction import Compaction
@@ -26,7 +26,9 @@ from stanchion.store.operations.work import (
     Interrupted,
     Job,
     ListTools,
+    Onward,
     Outcome,
+    Progress,
     Superseded,
     ToolAnswer,
     ToolLists,
@@ -49,17 +51,20 @@ _UNSENT = {Stage.DISCOVER, Stage.ADMIT, Stage.PREPARE, Stage.BEFORE_HOOKS, Stage
 _NEEDING_CODE = {Stage.ADMIT, Stage.ATTEMPT}
 
 
-def claim(db: Tx, host: Host, step: Step, *following: Step) -> Work | Verdict:
+def claim(db: Tx, host: Host, step: Step, *following: Step) -> Progress:
     """Take the operation from whoever had it, and resume from what is committed.
 
-    Each of the role's `following` steps is claimed by the transaction that ends the one before it.
+    Each of the role's `following` steps is claimed as the one before it ends.
     """
     rows, row = load(db, host.kept_rows, step)
     return _go_on(db, host, rows, _claim(db, host, step, rows, row), following)
 
 
-def _go_on(db: Tx, host: Host, rows: Rows, progress: Work | Verdict, following: tuple[Step, ...]) -> Work | Verdict:
+def _go_on(db: Tx, host: Host, rows: Rows, progress: Work | Verdict, following: tuple[Step, ...]) -> Progress:
     while following and isinstance(progress, Verdict) and progress.next in ("done", "ended"):
+        if definitions.load_release(db, rows.role.release_id).role(rows.role.executor).hooks:
+            # A hook that is marked as running is never run again, so its mark does not ride on another call's commit.
+            return Onward(following)
         step, following = following[0], following[1:]
         progress = _claim(db, host, step, rows, rows.operation(db, step))
     if following and isinstance(progress, Work):
@@ -88,7 +93,7 @@ def _claim(db: Tx, host: Host, step: Step, rows: Rows, row: OperationRow | None)
     return _advance(call)
 
 
-def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Work | Verdict:
+def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Progress:
     """Commit what a job gave, if the claim still holds."""
     rows, row = load(db, host.kept_rows, held.step)
     assert row is not None

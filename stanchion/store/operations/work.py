@@ -11,7 +11,7 @@ from stanchion.domain.failure import Failure
 from stanchion.domain.hooks import Call, HookOutcome
 from stanchion.domain.messages import ModelFailure, ModelRequest, Reply
 from stanchion.domain.skills import SkillPin
-from stanchion.domain.steps import Step
+from stanchion.domain.steps import Step, Verdict
 from stanchion.domain.workspaces import WorkspaceRef
 
 if TYPE_CHECKING:
@@ -132,3 +132,13 @@ class ToolLists:
 
 
 Outcome = ToolLists | HookAnswer | ModelAnswer | ToolAnswer | StoreChange | Interrupted
+
+
+@dataclass(frozen=True)
+class Onward:
+    """Claim these, in a transaction of their own."""
+
+    steps: tuple[Step, ...]
+
+
+Progress = Work | Onward | Verdict
