@@ -22,11 +22,11 @@ _CHECKPOINTS = (
     "that it rests on. Use material_record to show a passage as it is, and needs_user for a question."
 )
 _LEADS = (
-    "Rules that match words drafted these findings from the material. They can be wrong, and they miss what is "
-    "worded differently."
+    "Rules that match words drafted this tool call from the material. Its findings can be wrong, and the rules miss "
+    "what is worded differently."
 )
 _PUBLISH_LEADS = (
-    "Call publish_work_checkpoint now, with the leads that are true and bear on the task as its findings. "
+    "Make that call to publish_work_checkpoint now, with all of its findings that are true and bear on the task. "
     "Reply with nothing but a tool call, in the format given for tools."
 )
 _BEGIN = "Do it now, and cite the labels of the passages that you use."
@@ -50,13 +50,13 @@ CUT_AT = "(Cut at "
 
 LAST_TURN = "This is your last turn, and tools are no longer available. Give your final answer now."
 AFTER_CHECKPOINT = (
-    "Publish what else you find. Then give your final answer in plain words: a short conclusion and up to three points."
+    "Unless you have more to find, give your final answer in plain words: a short conclusion and up to three points."
 )
 ALREADY_PUBLISHED = "The card already shows this. Do not send it again. Give your final answer in plain words."
 EMPTY_REPLY = "Your reply was empty. Call a tool, or give your answer."
-NAME_ONLY = "You wrote a tool's name, which does not call it. Call it with its arguments, or give your answer."
+NOT_A_CALL = "That was text, and called no tool. Make the call in the format given for tools, or give your answer."
 CUT_REPLY = "Your reply was cut off at the output limit. Give a shorter one."
-REMINDERS = (LAST_TURN, EMPTY_REPLY, NAME_ONLY, CUT_REPLY)
+REMINDERS = (LAST_TURN, EMPTY_REPLY, NOT_A_CALL, CUT_REPLY)
 
 
 def system_message(release: Release, executor: str | None, tools: Collection[str], *, task: bool) -> str:
@@ -77,7 +77,9 @@ def task_with_material(goal: str, passages: str, leads: Sequence[dict[str, Any]]
     """What to do next comes last. After pages of material, a small model has lost what came before them."""
     parts = [goal, MATERIAL_HEADING, passages]
     if leads:
-        parts += ["# Leads", _LEADS, as_text(leads)]
+        # Given only the findings, a small model searches for their keys. A whole call it can copy.
+        arguments = {"checkpoint_id": "leads", "focus": "Comparing the files", "findings": leads}
+        parts += ["# Leads", _LEADS, as_text({"name": builtin.CHECKPOINT.name, "arguments": arguments})]
     parts += ["# Next step", f"The task: {shorten(goal, 300)}", _PUBLISH_LEADS if leads else _BEGIN]
     return "\n\n".join(parts)
 

@@ -22,20 +22,27 @@ _FRAME_TOKENS = 100
 
 
 def search_material(db: Tx, call: RunTool) -> str | Failure:
-    matches = search.find_passages(db, list(_material(db, call).values()), call.arguments["query"], _MATCHES)
+    query = call.arguments["query"]
+    if label := Label.parse(query):
+        return _read(db, call, label, 1)
+    matches = search.find_passages(db, list(_material(db, call).values()), query, _MATCHES)
     matches = matches[: len(_fitting((passage for _, passage in matches), call))]
     shown = [show_passages(source.number, source.file.name, [passage]) for source, passage in matches]
     return "\n".join(shown) or "No passage matches. Try other words, or read_material."
 
 
 def read_material(db: Tx, call: RunTool) -> str | Failure:
-    material, label = _material(db, call), Label.parse(call.arguments["passage"])
+    count = min(int(call.arguments.get("count", _USUAL_COUNT)), _MOST_COUNT)
+    return _read(db, call, Label.parse(call.arguments["passage"]), count)
+
+
+def _read(db: Tx, call: RunTool, label: Label | None, count: int) -> str | Failure:
+    material = _material(db, call)
     source = material.get(label.source) if label else None
     if label is None or source is None or not 1 <= label.passage <= source.file.passages:
         spans = [f"s{n}.1 to s{n}.{each.file.passages}" for n, each in material.items() if each.file.passages]
         message = f"passage: there is no such passage. You can read: {', '.join(spans) or 'none'}."
         return Failure(code="unknown_passage", message=message)
-    count = min(int(call.arguments.get("count", _USUAL_COUNT)), _MOST_COUNT)
     passages = _fitting(islice(source.passages(db, label.passage), count), call)
     text = show_passages(source.number, source.file.name, passages)
     if passages[-1].index == source.file.passages:

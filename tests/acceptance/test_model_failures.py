@@ -5,7 +5,6 @@ from threading import Event
 from stanchion.testing import RawReply, call, http_error, say
 from tests.support.agent_runs import PATIENCE, Run, app_with, echo, error_in, outcome
 from tests.support.streams import stream_of
-from tests.support.waiting import wait_until
 
 RETRYING = {"enabled": True, "max_attempts": 3, "delay_seconds": 0}
 
@@ -167,15 +166,3 @@ def test_the_quirks_of_servers_leave_each_call_its_own_id_and_result(start_stack
     assert len(set(ids)) == 4 and ids == [each["tool_call_id"] for each in last.messages if each["role"] == "tool"]
     assert last.tool_results == ["echo a", "echo b", "echo c", "echo d"]
     assert last.messages[2]["reasoning_content"] == "Hmm."
-
-
-def test_the_checkpoint_tools_bare_name_is_no_conclusion(start_stack):
-    stack = start_stack(app_with(), ["publish_work_checkpoint", "The launch is in March."])
-    client = stack.client()
-    conversation = client.create_conversation("reviewer")["id"]
-    client.start_task(conversation, files=[client.upload_file(("plan.txt", b"The launch is in March."))["id"]])
-
-    result = wait_until(lambda: client.list_cards(conversation)["cards"][0]["task"]["result"])
-
-    assert result["conclusion"] == "The launch is in March."
-    assert "does not call it" in stack.model.requests[1].user_texts[-1]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from stanchion import Agent, App
-from stanchion.testing import say
+from stanchion.testing import call, say
 from tests.support.desk import checkpoint, finding, open_desk
 
 QUOTE = b"Launch is on 9 March 2027.\n\nThe price excludes delivery.\n"
@@ -20,7 +20,7 @@ def desk(temporal_address):
 
 
 def leads_in(request):
-    return json.loads(request.user_texts[0].partition("# Leads")[2].split("\n\n")[2])
+    return json.loads(request.user_texts[0].partition("# Leads")[2].split("\n\n")[2])["arguments"]["findings"]
 
 
 def test_leads_pass_the_hosts_checks_as_they_stand(desk):
@@ -82,3 +82,26 @@ def test_an_answer_that_must_fit_a_schema_is_never_kept_unfinished(desk):
     card = desk.review(say('{"a": [\n' + "1,\n" * 90).truncated(), agent="clerk")
 
     assert (card["task"]["execution_state"], card["task"]["error"]["code"]) == ("failed", "model_error")
+
+
+def test_a_search_for_a_label_gives_that_passage(desk):
+    card = desk.review(call("search_material", {"query": "[s1.2]"}), "Done.")
+
+    assert "[s1.2] Launch is on 3 March 2027." in desk.requests(card)[-1].tool_results[0]
+
+
+@pytest.mark.parametrize("written", ["`publish_work_checkpoint`", 'So: {"name": "read_material", "arguments": {}}'])
+def test_a_call_that_is_written_as_text_is_no_answer(desk, written):
+    card = desk.review(written, "Done.")
+
+    assert "called no tool" in desk.requests(card)[-1].user_texts[-1]
+    assert card["task"]["result"]["conclusion"] == "Done."
+
+
+def test_a_call_that_is_written_in_the_last_turn_is_left_out_of_the_result(desk):
+    searches = [call("search_material", {"query": "launch"})] * 7
+    card = desk.review(*searches, 'It is in March. <tool_call>[{"name": "search_material", "arguments": {}}]')
+
+    result = card["task"]["result"]
+    assert result["conclusion"] == "It is in March."
+    assert "The model wrote a tool call in place of its answer." in result["gaps"]

@@ -1,5 +1,6 @@
 """What a model's reply leads to: calls, an answer, or advice for another try."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,10 @@ from stanchion.store.operations.model import ModelCall
 from stanchion.store.tables import OperationRow
 
 _MOST_STUMBLES = 2
+_CHECKPOINT = builtin_tools.CHECKPOINT.name
+_MATERIAL_TOOLS = f"{_CHECKPOINT}|{builtin_tools.SEARCH_MATERIAL.name}|{builtin_tools.READ_MATERIAL.name}"
+# Any other tool's name may well be part of an answer.
+_WRITTEN_CALL = re.compile(rf'\A[\s`"]*{_CHECKPOINT}\b|(?:<tool_call>\s?)?\[?\{{"name": ?"(?:{_MATERIAL_TOOLS})"')
 
 
 def act_on_reply(turn: ModelCall) -> None:
@@ -27,15 +32,21 @@ def act_on_reply(turn: ModelCall) -> None:
     message = reply.message.model_copy(update={"tool_calls": []})
     if not text.strip():
         return _stumble(turn, None, prompts.EMPTY_REPLY, "empty replies")
-    # Any other tool's name may well be an answer.
-    if text.strip().strip("`") == builtin_tools.CHECKPOINT.name and not is_last:
-        return _stumble(turn, message, prompts.NAME_ONLY, "replies that only named a tool")
+    if _answers_in_prose(turn) and (written := _WRITTEN_CALL.search(text)):
+        if not is_last and turn.role.stumbles < _MOST_STUMBLES:
+            return _stumble(turn, message, prompts.NOT_A_CALL, "replies that wrote a tool call as text")
+        cards.note_gap(turn.db, turn.run, "The model wrote a tool call in place of its answer.")
+        return _answer(turn, message.model_copy(update={"content": text[: written.start()].strip()}))
     return _cut_off(turn, message, is_last) if reply.truncated else _answer(turn, message)
 
 
-def _cut_off(turn: ModelCall, message: Message, is_last: bool) -> None:
+def _answers_in_prose(turn: ModelCall) -> bool:
     """A task's card can say that its answer is unfinished, so that answer is kept where asking again will not help."""
-    in_prose = turn.run.kind == "task" and turn.role.parent_id is None and turn.release.output_schema is None
+    return turn.run.kind == "task" and turn.role.parent_id is None and turn.release.output_schema is None
+
+
+def _cut_off(turn: ModelCall, message: Message, is_last: bool) -> None:
+    in_prose = _answers_in_prose(turn)
     if in_prose and (said := before_the_loop(message.content)):
         cards.note_gap(turn.db, turn.run, "The model began to repeat itself, and its answer ends there.")
         return _answer(turn, message.model_copy(update={"content": said}))
