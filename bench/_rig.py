@@ -107,7 +107,7 @@ class Rig:
         _, folder = await self.stanchion_command("dev", "bench._app:app", "--port", "0", *flags, **settings)
         dev = running_dev(folder / ".stanchion")
         client = await self._parts.enter_async_context(AsyncClient(dev.url, dev.token))
-        return Stanchion(self, client, database_url, settings, asyncio.Lock())
+        return Stanchion(self, client, database_url, settings)
 
     def hosted(self, module, *, python=sys.executable, database=None, **environment):
         database_url = database and self.new_database(database)
@@ -164,7 +164,6 @@ class Stanchion:
     client: AsyncClient
     database_url: str
     settings: dict[str, str]
-    polling: asyncio.Lock
     agent: str = "plain"
 
     async def start(self, job):
@@ -172,14 +171,12 @@ class Stanchion:
         return (await self.client.send_message(conversation["id"], job.prompt))["run_id"]
 
     async def run(self, job):
-        run_id = await self.start(job)
-        await self.reached(job, run_id, job.turns)
-        run = await self.ended(run_id)
+        run = await self.ended(await self.start(job))
         assert run["status"] == "succeeded", run
         return run["output"]
 
     async def reached(self, job, run_id, requests):
-        """Wait at the model. A reader that waited at the API would be woken by every turn, and slow the worker."""
+        """Wait at the model for so many requests."""
         while True:
             with suppress(TimeoutError):
                 return await asyncio.wait_for(self.rig.notes(job, after=requests), 20)
@@ -187,8 +184,6 @@ class Stanchion:
             assert run["status"] in ("queued", "running", "succeeded"), run
 
     async def ended(self, run_id):
-        """For a run that is about to end. One at a time, so that fifty endings are not fifty pollers."""
-        async with self.polling, asyncio.timeout(PATIENCE_SECONDS):
-            while (run := await self.client.get_run(run_id))["status"] in ("queued", "running"):  # noqa: ASYNC110
-                await asyncio.sleep(0.005)
+        while (run := await self.client.get_run(run_id, wait=60))["status"] in ("queued", "running"):
+            pass
         return run

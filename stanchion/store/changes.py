@@ -9,14 +9,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from sqlalchemy import Engine, select
+from sqlalchemy import Connection, Engine, select
 
 from stanchion.store.deltas import CHANNEL as DELTA_CHANNEL
 from stanchion.store.deltas import Delta, receive_locally
 from stanchion.store.tables import RunRow, StreamRow
 from stanchion.store.transaction import Tx
 
-_CHANNEL = "stanchion_events"
+_EVENTS_CHANNEL = "stanchion_events"
+# Apart, so that a process whose readers only wait for runs to end does not hear of every commit.
+_STATUS_CHANNEL = "stanchion_statuses"
 _POLL_SECONDS = 0.05
 _CONNECT_SECONDS = 5
 _KEPT_DELTAS = 256
@@ -34,6 +36,10 @@ def status_of(run_id: str) -> str:
 def news_of(db: Tx) -> dict[str, int]:
     grown = {stream_id: db.locked[stream_id].seq for stream_id in db.grown}
     return grown | {status_of(run_id): seq for run_id, seq in db.moved_runs.items()}
+
+
+def _channel_of(watched: str) -> str:
+    return _STATUS_CHANNEL if watched.startswith(_STATUS) else _EVENTS_CHANNEL
 
 
 class Watch:
@@ -67,7 +73,7 @@ class Watch:
 
 
 class Changes:
-    """One thread and one connection serve every reader of a process."""
+    """For each channel, one thread and one connection serve every reader of a process."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -76,7 +82,7 @@ class Changes:
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._listening = threading.Event()
-        self._thread: threading.Thread | None = None
+        self._followed: set[str] = set()
         self._receiver: threading.Thread | None = None
 
     @property
@@ -89,9 +95,9 @@ class Changes:
         watch = Watch(deltas=deltas)
         with self._lock:
             self._watches[stream_id].add(watch)
-            if self._thread is None:
-                self._thread = threading.Thread(target=self._follow, name="stanchion-changes", daemon=True)
-                self._thread.start()
+            if (channel := _channel_of(stream_id)) not in self._followed:
+                self._followed.add(channel)
+                threading.Thread(target=self._follow, args=[channel], name="stanchion-changes", daemon=True).start()
             if deltas and not self._is_postgres and self._receiver is None:
                 with suppress(OSError):  # Without a temporary folder there are no deltas, but still every event.
                     self._receiver = receive_locally(self._engine, self._offer, self._closed)
@@ -122,7 +128,7 @@ class Changes:
 
     def notices(self, db: Tx) -> list[tuple[str, str]]:
         """What PostgreSQL should tell other processes, once the transaction has committed."""
-        return [(_CHANNEL, f"{seq} {watched}") for watched, seq in news_of(db).items()]
+        return [(_channel_of(watched), f"{seq} {watched}") for watched, seq in news_of(db).items()]
 
     def close(self) -> None:
         self._closed.set()
@@ -134,34 +140,39 @@ class Changes:
         with self._lock:
             return list(self._watches)
 
-    def _follow(self) -> None:
+    def _follow(self, channel: str) -> None:
         while not self.closed:
             try:
-                self._listen() if self._is_postgres else self._poll()
+                self._listen(channel) if self._is_postgres else self._poll(channel)
             except Exception as error:
                 log.warning("Cannot follow other processes' events (%s). Trying again.", type(error).__name__)
                 self._closed.wait(1)
 
-    def _poll(self) -> None:
+    def _poll(self, channel: str) -> None:
+        look = self._look_at_streams if channel == _EVENTS_CHANNEL else self._look_at_runs
         while not self._closed.wait(_POLL_SECONDS):
-            watched = self._watched()
-            if streams := [each for each in watched if not each.startswith(_STATUS)]:
+            if ids := [each.removeprefix(_STATUS) for each in self._watched() if _channel_of(each) == channel]:
                 with self._engine.connect() as connection:
-                    rows = connection.execute(select(StreamRow.id, StreamRow.seq).where(StreamRow.id.in_(streams)))
-                    self.announce({row.id: row.seq for row in rows})
-            if runs := [each.removeprefix(_STATUS) for each in watched if each.startswith(_STATUS)]:
-                with self._engine.connect() as connection:
-                    idle = connection.scalars(select(RunRow.id).where(RunRow.id.in_(runs), RunRow.status.not_in(BUSY)))
-                    self.announce(dict.fromkeys(map(status_of, idle)))
+                    look(connection, ids)
 
-    def _listen(self) -> None:
+    def _look_at_streams(self, connection: Connection, ids: list[str]) -> None:
+        rows = connection.execute(select(StreamRow.id, StreamRow.seq).where(StreamRow.id.in_(ids)))
+        self.announce({row.id: row.seq for row in rows})
+
+    def _look_at_runs(self, connection: Connection, ids: list[str]) -> None:
+        idle = connection.scalars(select(RunRow.id).where(RunRow.id.in_(ids), RunRow.status.not_in(BUSY)))
+        self.announce(dict.fromkeys(map(status_of, idle)))
+
+    def _listen(self, channel: str) -> None:
         pooled = self._engine.raw_connection()
         connection: Any = pooled.driver_connection
         pooled.detach()
         with connection:
             connection.autocommit = True
-            connection.execute(f"LISTEN {_CHANNEL}; LISTEN {DELTA_CHANNEL}")
-            self._listening.set()
+            connection.execute(f"LISTEN {channel}")
+            if channel == _EVENTS_CHANNEL:
+                connection.execute(f"LISTEN {DELTA_CHANNEL}")
+                self._listening.set()
             self.announce(dict.fromkeys(self._watched()))
             while not self.closed:
                 for notice in connection.notifies(timeout=0.2):

@@ -81,6 +81,8 @@ class Sight:
 
     def _is_hidden(self, value: Any) -> bool:
         match value:
+            case views.Posted():
+                return False  # It holds only ids.
             case views.RunView():
                 return self.hides(value.id)
             case views.BatchView():
