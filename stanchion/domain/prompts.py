@@ -49,10 +49,10 @@ NOT_SHOWN = "(Not shown: "
 CUT_AT = "(Cut at "
 
 LAST_TURN = "This is your last turn, and tools are no longer available. Give your final answer now."
-AFTER_CHECKPOINT = (
-    "Unless you have more to find, give your final answer in plain words: a short conclusion and up to three points."
-)
-ALREADY_PUBLISHED = "The card already shows this. Do not send it again. Give your final answer in plain words."
+# Told to give its answer, a small model mostly repeats its call. Asked a question, it answers.
+_ASK_FOR_ANSWER = "what should the reader know about the files? Answer in plain words, in two or three sentences."
+AFTER_CHECKPOINT = f"If you have nothing new to add, {_ASK_FOR_ANSWER}"
+ALREADY_PUBLISHED = f"The card already shows this. Do not send it again. Now, {_ASK_FOR_ANSWER}"
 EMPTY_REPLY = "Your reply was empty. Call a tool, or give your answer."
 NOT_A_CALL = "That was text, and called no tool. Make the call in the format given for tools, or give your answer."
 CUT_REPLY = "Your reply was cut off at the output limit. Give a shorter one."

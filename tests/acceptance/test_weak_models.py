@@ -56,7 +56,7 @@ def test_a_checkpoint_that_changes_nothing_is_told_to_answer(desk):
     card = desk.review(checkpoint("a", finding()), checkpoint("b", finding()), "Done.")
 
     first, second = (result["next"] for result in desk.results(card))
-    assert "final answer" in first and "Do not send it again" not in first
+    assert "Answer in plain words" in first and "Do not send it again" not in first
     assert "Do not send it again" in second
 
 
