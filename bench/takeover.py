@@ -53,7 +53,7 @@ async def stall_in_model_call(stanchion, workers):
 
 
 async def stall_in_tool_call(stanchion, workers):
-    """A quick tool holds the workflow task open, so its loss is noticed by another timeout than a model call's."""
+
     job = Job(KILLED_AT_TURN + 10)
     run_id = await stanchion.start(job)
     await stanchion.reached(job, run_id, KILLED_AT_TURN)
