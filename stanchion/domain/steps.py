@@ -111,7 +111,7 @@ class Step:
     def earlier_calls(self) -> list["Step"]:
         turn_id = model_operation_id(self.role_id, self.turn - 1)
         return [
-            Step(self.scope_id, self.role_id, f"{turn_id}.{position}", self.turn - 1, self.workflow_id)
+            Step(self.scope_id, self.role_id, call_operation_id(turn_id, position), self.turn - 1, self.workflow_id)
             for position in range(self.calls_first)
         ]
 
@@ -161,3 +161,7 @@ class Verdict:
 
 def model_operation_id(role_id: str, turn: int) -> str:
     return f"{role_id}.{turn}"
+
+
+def call_operation_id(turn_id: str, position: int) -> str:
+    return f"{turn_id}.{position}"

@@ -100,10 +100,13 @@ def earliest(*times: datetime | None) -> datetime | None:
     return min(filter(None, times), default=None)
 
 
+def is_beneath_a_node(run: RunRow, role: RoleRow) -> bool:
+    return run.kind == "flow" and role.executor is not None
+
+
 def halt_of(db: Tx, run: RunRow, role: RoleRow) -> Failure | None:
     """In a flow, an executor also winds down with its node, whose limits it shares."""
-    is_beneath_a_node = run.kind == "flow" and role.executor is not None
-    return run.halt or role.halt or (db.get_one(RoleRow, role.parent_id).halt if is_beneath_a_node else None)
+    return run.halt or role.halt or (db.get_one(RoleRow, role.parent_id).halt if is_beneath_a_node(run, role) else None)
 
 
 def reason_to_halt(db: Tx, run: RunRow, role: RoleRow) -> Failure | None:

@@ -14,7 +14,7 @@ from stanchion.domain.failure import Failure
 from stanchion.domain.messages import Message
 from stanchion.domain.schemas import as_text
 from stanchion.domain.views import OperationSummary
-from stanchion.store import approvals, contexts, effects, outbox, questions, streams, waits
+from stanchion.store import approvals, contexts, effects, outbox, questions, runs, streams, waits
 from stanchion.store.tables import EffectRow, OperationRow, QuestionRow, RoleRow, RunRow
 from stanchion.store.transaction import Tx
 
@@ -35,8 +35,7 @@ class Stage(StrEnum):
 def accounts_of(run: RunRow, role: RoleRow) -> list[RoleRow | RunRow]:
     """In a flow, an agent node's limits also cover its executors."""
     db = object_session(role)
-    is_beneath_a_node = run.kind == "flow" and role.executor is not None
-    return [role, db.get_one(RoleRow, role.parent_id), run] if db and is_beneath_a_node else [role, run]
+    return [role, db.get_one(RoleRow, role.parent_id), run] if db and runs.is_beneath_a_node(run, role) else [role, run]
 
 
 def charge(run: RunRow, role: RoleRow, spend: Spend) -> None:

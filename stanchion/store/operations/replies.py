@@ -10,7 +10,7 @@ from stanchion.domain.failure import Failure
 from stanchion.domain.messages import Message, ToolCall
 from stanchion.domain.repetition import before_the_loop
 from stanchion.domain.schemas import parse_json
-from stanchion.domain.steps import PlannedCall
+from stanchion.domain.steps import PlannedCall, call_operation_id
 from stanchion.domain.text import shorten
 from stanchion.store import cards, contexts, endings, streams
 from stanchion.store.operations.model import ModelCall
@@ -119,7 +119,7 @@ def _plan(turn: ModelCall, call: ToolCall, position: int, slot: int, room: int) 
     tool = turn.tools[call.name] if call.name in turn.request["tools"] else None
     delegates = tool is not None and tool.origin == "builtin" and tool.name == builtin_tools.DELEGATE
     row = OperationRow(
-        id=f"{turn.row.id}.{position}",
+        id=call_operation_id(turn.row.id, position),
         run_id=turn.run.id,
         role_id=turn.role.id,
         seq=streams.next_seq(turn.db, turn.run.scope_id) - 1,
