@@ -184,6 +184,7 @@ class Stanchion:
             assert run["status"] in ("queued", "running", "succeeded"), run
 
     async def ended(self, run_id):
-        while (run := await self.client.get_run(run_id, wait=60))["status"] in ("queued", "running"):
-            pass
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            while (run := await self.client.get_run(run_id, wait=60))["status"] in ("queued", "running"):
+                pass
         return run

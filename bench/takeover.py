@@ -53,7 +53,6 @@ async def stall_in_model_call(stanchion, workers):
 
 
 async def stall_in_tool_call(stanchion, workers):
-
     job = Job(KILLED_AT_TURN + 10)
     run_id = await stanchion.start(job)
     await stanchion.reached(job, run_id, KILLED_AT_TURN)

@@ -37,6 +37,7 @@ def test_a_late_turn_reads_no_more_of_the_context_than_an_early_one(database, mo
     # The least of ten, since a cache that lapses adds a statement now and then.
     for measure in zip(*costs, strict=True):
         assert min(measure[-10:]) <= min(measure[:10]) and measure[0] > 0
+    assert all(entries > 0 for _, entries in costs)
 
 
 @pytest.mark.parametrize("limit", [{"tokens": 5000}, {"cost_usd": 0.05}], ids=["tokens", "cost"])
