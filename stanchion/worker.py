@@ -9,7 +9,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from stanchion import telemetry
 from stanchion.activities.guard import BEAT_SECONDS
@@ -25,6 +25,8 @@ from stanchion.workflows import WORKFLOWS
 
 # Calls mostly wait on other machines, so a worker can hold many.
 _SLOTS = 500
+# With the usual five, workflow tasks queue in Temporal while the worker has time for them.
+_POLLERS = 16
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +81,7 @@ def _temporal_worker(runtime: Runtime, activities: Activities) -> Worker:
         max_concurrent_activities=_SLOTS,
         max_concurrent_local_activities=_SLOTS,
         max_concurrent_workflow_tasks=_SLOTS,
+        workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(_POLLERS),
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
         max_heartbeat_throttle_interval=timedelta(seconds=BEAT_SECONDS),
         graceful_shutdown_timeout=timedelta(seconds=runtime.settings.drain_seconds),

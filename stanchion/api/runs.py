@@ -4,14 +4,14 @@ from typing import Annotated, Any
 from fastapi import Query
 
 from stanchion.api.caller import Caller, Command, PageWanted, signed_in_router
-from stanchion.domain.views import BatchView, EntryView, OperationView, Page, RoleView, RunView, Stop
+from stanchion.domain.views import BUSY_STATUSES, BatchView, EntryView, OperationView, Page, RoleView, RunView, Stop
 from stanchion.store import audit
-from stanchion.store.changes import BUSY, status_of
+from stanchion.store.changes import status_of
 
 router = signed_in_router("Runs")
 
 # In case a notification was lost.
-_LOOK_AGAIN_SECONDS = 5
+_LOOK_AGAIN_SECONDS = 15
 
 
 @router.get("/runs/{run_id}")
@@ -24,7 +24,7 @@ async def get_run(run_id: str, caller: Caller, wait: Annotated[float, Query(ge=0
     with changes.watch(status_of(run_id)) as watch:
         while True:
             run = await caller.read(audit.get_run, run_id)
-            if run.status not in BUSY or clock() >= until or changes.closed:
+            if run.status not in BUSY_STATUSES or clock() >= until or changes.closed:
                 return run
             await watch.changed(min(until - clock(), _LOOK_AGAIN_SECONDS))
 

@@ -19,6 +19,8 @@ RunStatus = Literal[
     "queued", "running", "awaiting_user", "reconciling", "succeeded", "failed", "stopped", "interrupted"
 ]
 OPEN_STATUSES = ("queued", "running", "awaiting_user", "reconciling")
+# Those of them in which it waits for no person.
+BUSY_STATUSES = ("queued", "running")
 OperationStatus = Literal["pending", "running", "succeeded", "failed", "denied", "invalid", "cancelled"]
 OperationKind = Literal["model", "compaction", "tool", "delegation"]
 DefinitionStatus = Literal["draft", "published", "deleting"]

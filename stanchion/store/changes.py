@@ -1,4 +1,4 @@
-"""Wakes the readers of a stream when it grows, and of a run when its status changes. A missed wake-up only delays."""
+"""Wakes the readers of a stream when it grows, and of a run when it stops being busy. A missed wake-up only delays."""
 
 import asyncio
 import json
@@ -11,6 +11,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, select
 
+from stanchion.domain.views import BUSY_STATUSES
 from stanchion.store.deltas import CHANNEL as DELTA_CHANNEL
 from stanchion.store.deltas import Delta, receive_locally
 from stanchion.store.tables import RunRow, StreamRow
@@ -23,7 +24,6 @@ _POLL_SECONDS = 0.05
 _CONNECT_SECONDS = 5
 _KEPT_DELTAS = 256
 _STATUS = "status:"
-BUSY = ("queued", "running")
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def status_of(run_id: str) -> str:
 
 def news_of(db: Tx) -> dict[str, int]:
     grown = {stream_id: db.locked[stream_id].seq for stream_id in db.grown}
-    return grown | {status_of(run_id): seq for run_id, seq in db.moved_runs.items()}
+    return grown | {status_of(run_id): seq for run_id, seq in db.idle_runs.items()}
 
 
 def _channel_of(watched: str) -> str:
@@ -160,7 +160,7 @@ class Changes:
         self.announce({row.id: row.seq for row in rows})
 
     def _look_at_runs(self, connection: Connection, ids: list[str]) -> None:
-        idle = connection.scalars(select(RunRow.id).where(RunRow.id.in_(ids), RunRow.status.not_in(BUSY)))
+        idle = connection.scalars(select(RunRow.id).where(RunRow.id.in_(ids), RunRow.status.not_in(BUSY_STATUSES)))
         self.announce(dict.fromkeys(map(status_of, idle)))
 
     def _listen(self, channel: str) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import bindparam, select, tuple_
 
 from stanchion.domain.context import LASTING, OWN_RUN_ONLY, USERS_WORDS, Context, Entry, EntryKind
 from stanchion.domain.messages import Message
@@ -12,6 +12,15 @@ from stanchion.store.transaction import Tx
 
 _CACHED_TOKENS = 16_000_000
 _LEAST_WEIGHT = 4000
+_LATER = select(EntryRow.run_number, EntryRow.slot, EntryRow.kind, EntryRow.body).where(
+    EntryRow.thread_id == bindparam("thread"),
+    tuple_(EntryRow.run_number, EntryRow.slot) > tuple_(bindparam("last_run"), bindparam("last_slot")),
+)
+_WITH_HISTORY = _LATER.where(
+    (EntryRow.run_number >= bindparam("first_full_run")) | EntryRow.kind.in_(LASTING),
+    (EntryRow.run_number == bindparam("own_run")) | EntryRow.kind.not_in(OWN_RUN_ONLY),
+    EntryRow.run_number.not_in(bindparam("withheld_runs")) | EntryRow.kind.in_(USERS_WORDS),
+)
 
 
 class ContextCache(RecentValues[Context]):
@@ -59,22 +68,20 @@ def brought_up_to_date(db: Tx, run: RunRow, role: RoleRow, context: Context) -> 
         each.key: each for (role_id, _), each in db.entries.items() if role_id == role.id and each.key > context.last
     }
     if context.last != (run.number, role.next_slot - 1 - len(fresh)):
-        with db.no_autoflush:
-            fresh = {each.key: each for each in _stored_after(db, run, role, context)} | fresh
+        fresh = {each.key: each for each in _stored_after(db, run, role, context)} | fresh
     return context.extended(fresh[key] for key in sorted(fresh))
 
 
 def _stored_after(db: Tx, run: RunRow, role: RoleRow, context: Context) -> list[Entry]:
-    query = select(EntryRow.run_number, EntryRow.slot, EntryRow.kind, EntryRow.body).where(
-        EntryRow.thread_id == role.thread_id, tuple_(EntryRow.run_number, EntryRow.slot) > context.last
+    rows = db.stored(
+        _LATER if context.items else _WITH_HISTORY,
+        thread=role.thread_id,
+        last_run=context.last[0],
+        last_slot=context.last[1],
+        first_full_run=role.first_full_run,
+        own_run=run.number,
+        withheld_runs=role.withheld_runs,
     )
-    if not context.items:
-        query = query.where(
-            (EntryRow.run_number >= role.first_full_run) | EntryRow.kind.in_(LASTING),
-            (EntryRow.run_number == run.number) | EntryRow.kind.not_in(OWN_RUN_ONLY),
-            EntryRow.run_number.not_in(role.withheld_runs) | EntryRow.kind.in_(USERS_WORDS),
-        )
-    rows = db.execute(query)
     return [Entry((number, slot), EntryKind(kind), body) for number, slot, kind, body in rows]
 
 

@@ -76,7 +76,7 @@ def post_message(db: Tx, host: Host, principal: Principal, conversation_id: str,
     if not request.text.strip() and not attached:
         raise Invalid("empty_message", "The message is empty. Give it text, files or both.")
     question = prompts.with_attachments(request.text, [file.name for file in attached])
-    active = next(iter(runs.open_runs(db, conversation.id, "foreground")), None)
+    active = next(iter(runs.open_runs(db, conversation.id, "foreground")), None) if conversation.run_count else None
     run = active or runs.start_run(db, conversation, principal, "foreground", conversation.agent, question)
     if active:
         run.inbox = [*run.inbox, question]

@@ -28,7 +28,8 @@ def open_engine(address: str, connections: int) -> Engine:
     if url.get_backend_name() == "postgresql":
         # A paused worker must not hold a conversation's lock against the one that takes over.
         options = f"{url.query.get('options', '')} -c idle_in_transaction_session_timeout=15s"
-        return _pinging_after_a_rest(make(connect_args={"connect_timeout": 5, "options": options}))
+        arguments = {"connect_timeout": 5, "options": options, "prepare_threshold": 1}
+        return _pinging_after_a_rest(make(connect_args=arguments))
     return _configured_for_sqlite(make(connect_args={"timeout": 15, "isolation_level": None}))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from stanchion.domain.access import Principal
 from stanchion.domain.views import MessageView, Page
@@ -14,6 +14,8 @@ from stanchion.store.tables import MessageRow
 from stanchion.store.transaction import Tx
 
 MessageKind = Literal["question", "supplement", "answer", "report"]
+
+_UNSEEN = select(MessageRow.id).filter_by(conversation_id=bindparam("conversation"), seen=False)
 
 
 def post(
@@ -45,8 +47,7 @@ def post(
 
 
 def unseen_supplements(db: Tx, conversation_id: str) -> list[str]:
-    with db.no_autoflush:
-        return list(db.scalars(select(MessageRow.id).filter_by(conversation_id=conversation_id, seen=False)))
+    return list(db.stored(_UNSEEN, conversation=conversation_id).scalars())
 
 
 def mark_seen(db: Tx, message_ids: Sequence[str], run_id: str) -> None:

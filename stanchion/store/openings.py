@@ -2,7 +2,7 @@
 
 from itertools import accumulate, takewhile, tee
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from stanchion import telemetry
 from stanchion.domain import prompts
@@ -20,10 +20,11 @@ from stanchion.domain.text import estimate_tokens
 from stanchion.store import cards, contexts, memory, runs, sources
 from stanchion.store.host import Host
 from stanchion.store.sources import Material
-from stanchion.store.tables import CardRow, EntryRow, OperationRow, RoleRow, RunRow
+from stanchion.store.tables import CardRow, ConversationRow, EntryRow, OperationRow, RoleRow, RunRow
 from stanchion.store.transaction import Tx
 
 _BRIEFING_SHARE = 0.2
+_RUN_COUNT = select(ConversationRow.run_count).filter_by(id=bindparam("conversation"))
 _STALE_MEMORY = "(What was recalled here has since changed or been forgotten. Call recall again if you need it.)"
 
 
@@ -37,10 +38,7 @@ def open_role(db: Tx, host: Host, run: RunRow, role: RoleRow, release: Release) 
     if role.parent_id is None and is_task:
         _show_material(db, run, role, window, release)
     elif role.parent_id is None:
-        # They read only what earlier transactions wrote.
-        with db.no_autoflush:
-            _take_history(db, run, role, release.agent.history_runs)
-            _brief(db, run, role, window)
+        _take_in_the_conversation(db, run, role, window, release)
         run.status = "running"
         runs.announce_run(db, run)
     tools = release.tools_for(role.executor, material=bool(run.sources), task=is_task)
@@ -73,6 +71,15 @@ def _start_of(db: Tx, material: Material, share: int) -> str:
         return text
     first, last = Label(material.number, len(taken) + 1), Label(material.number, material.file.passages)
     return f"{text}\n{prompts.not_shown(str(first), str(last))}"
+
+
+def _take_in_the_conversation(db: Tx, run: RunRow, role: RoleRow, window: int, release: Release) -> None:
+    if run.number == 1 and db.stored(_RUN_COUNT, conversation=run.scope_id).scalar() == 1:
+        return  # There is no history yet, and files come only with a task.
+    # They read only what earlier transactions wrote.
+    with db.no_autoflush:
+        _take_history(db, run, role, release.agent.history_runs)
+        _brief(db, run, role, window)
 
 
 def _take_history(db: Tx, run: RunRow, role: RoleRow, history_runs: int) -> None:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 
 from stanchion import telemetry
 from stanchion.store.ids import new_id
@@ -14,6 +14,7 @@ from stanchion.store.transaction import Tx
 
 # Younger letters are still in the hands of the process that wrote them.
 _OVERDUE = timedelta(seconds=1)
+_REMOVE = delete(OutboxRow).where(OutboxRow.id.in_(bindparam("ids")))
 
 
 def start_workflow(db: Tx, workflow_type: str, workflow_id: str, argument: Any, summary: str) -> None:
@@ -45,4 +46,4 @@ def overdue_letters(db: Tx, limit: int) -> Sequence[OutboxRow]:
 
 
 def mark_delivered(db: Tx, letter_ids: Sequence[str]) -> None:
-    db.execute(delete(OutboxRow).where(OutboxRow.id.in_(letter_ids)))
+    db.stored(_REMOVE, ids=letter_ids)

@@ -11,7 +11,7 @@ from stanchion.domain.access import Principal
 from stanchion.domain.agents import Executor, RoleLimits
 from stanchion.domain.context import FIRST_FREE_SLOT, QUESTION_SLOT, EntryKind
 from stanchion.domain.failure import DEADLINE_EXCEEDED, Failure
-from stanchion.domain.views import OPEN_STATUSES, RunView
+from stanchion.domain.views import BUSY_STATUSES, OPEN_STATUSES, RunView
 from stanchion.store import contexts, definitions, outbox, streams
 from stanchion.store.ids import new_id
 from stanchion.store.tables import ConversationRow, RoleRow, RunRow
@@ -130,6 +130,8 @@ def root_of(db: Tx, run: RunRow) -> RoleRow:
 
 def announce_run(db: Tx, run: RunRow, event_type: str = "run.updated") -> None:
     streams.emit(db, run.scope_id, event_type, RunView.model_validate(run), run.id)
+    if run.status not in BUSY_STATUSES:
+        db.idle_runs[run.id] = streams.lock(db, run.scope_id).seq
 
 
 def announce_role(db: Tx, run: RunRow, role: RoleRow, event_type: str) -> None:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 from sqlalchemy import select
+from sqlalchemy.orm import load_only
 
 from stanchion.domain import views
 from stanchion.domain.access import Principal
@@ -20,6 +21,7 @@ from stanchion.store.transaction import Tx
 
 Shown = TypeVar("Shown")
 
+_ONLY_BASIS = load_only(RunRow.basis)
 _EVENT_RECORDS: dict[str, type[BaseModel]] = {
     "card": views.Card,
     "message": views.MessageView,
@@ -53,8 +55,8 @@ class Sight:
         return self._db.scalar(select(table.run_id).where(table.id == row_id))
 
     def _look_up_hiding(self, run_id: str | None) -> bool:
-        basis = self._db.scalar(select(RunRow.basis).filter_by(id=run_id)) if run_id else None
-        return not all(map(self._present_hash, basis or ()))
+        run = self._db.get(RunRow, run_id, options=[_ONLY_BASIS]) if run_id else None
+        return run is not None and not all(map(self._present_hash, run.basis))
 
     def _hides_card(self, card_id: str) -> bool:
         run_id = self._run_of(CardRow, card_id)

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Collection
 from datetime import timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 
 from stanchion.domain.access import Principal
 from stanchion.domain.errors import Unauthenticated
@@ -14,6 +14,13 @@ from stanchion.store.transaction import Tx
 
 _CODE_LIFE, _SESSION_LIFE = timedelta(days=1), timedelta(days=30)
 _SESSION_PREFIX = "sts_"
+_RIGHTS = TokenRow.name, TokenRow.roles, TokenRow.projects
+_TOKENS = select(TokenRow.secret_hash, *_RIGHTS).where(TokenRow.secret_hash.in_(bindparam("hashes")))
+_LIVE_SESSIONS = select(SessionRow.secret_hash, *_RIGHTS).where(
+    SessionRow.secret_hash.in_(bindparam("hashes")),
+    SessionRow.expires_at > bindparam("now"),
+    SessionRow.name == TokenRow.name,
+)
 
 
 def _add(db: Tx, name: str, secret: str, life: timedelta) -> str:
@@ -40,15 +47,12 @@ def bearers_of(db: Tx, sent: Collection[str]) -> dict[str, Principal]:
     """Whose each token or session is. One that is wrong, revoked or expired is left out."""
     sessions = {tokens.hashed(each): each for each in sent if each.startswith(_SESSION_PREFIX)}
     plain = {tokens.hashed(each): each for each in sent if not each.startswith(_SESSION_PREFIX)}
-    found: list[tuple[str, TokenRow]] = []
-    if plain:
-        rows = db.scalars(select(TokenRow).where(TokenRow.secret_hash.in_(plain)))
-        found += [(plain[token.secret_hash], token) for token in rows]
-    if sessions:
-        live = SessionRow.secret_hash.in_(sessions), SessionRow.expires_at > db.now, SessionRow.name == TokenRow.name
-        pairs = db.execute(select(SessionRow.secret_hash, TokenRow).where(*live))
-        found += [(sessions[secret_hash], token) for secret_hash, token in pairs]
-    return {secret: Principal(token.name, token.roles, token.projects) for secret, token in found}
+    return {
+        secrets_by_hash[row.secret_hash]: Principal(row.name, row.roles, row.projects)
+        for query, secrets_by_hash in ((_TOKENS, plain), (_LIVE_SESSIONS, sessions))
+        if secrets_by_hash
+        for row in db.stored(query, hashes=list(secrets_by_hash), now=db.now)
+    }
 
 
 def bearer_of(db: Tx, secret: str) -> Principal | None:

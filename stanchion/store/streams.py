@@ -3,7 +3,8 @@
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, bindparam, event, select, update
+from sqlalchemy import Connection, Executable, bindparam, event, select, update
+from sqlalchemy.dialects import postgresql, sqlite
 
 from stanchion.domain.errors import NotFound
 from stanchion.domain.views import Event
@@ -11,13 +12,19 @@ from stanchion.store import subscriptions
 from stanchion.store.tables import EventRow, StreamRow
 from stanchion.store.transaction import Lock, Outdated, Tx
 
-# Built once: making a statement costs more than running it.
 _LOCK = (
     update(StreamRow)
     .where(StreamRow.id == bindparam("wanted"))
     .values(holds=StreamRow.holds + 1)
     .returning(StreamRow.seq, StreamRow.holds)
 )
+_OPEN = {
+    name: dialect.insert(StreamRow)
+    .values(id=bindparam("wanted"), seq=0, holds=1)
+    .on_conflict_do_update(index_elements=[StreamRow.id], set_={"holds": StreamRow.holds + 1})
+    .returning(StreamRow.seq, StreamRow.holds)
+    for name, dialect in {"postgresql": postgresql, "sqlite": sqlite}.items()
+}
 
 
 def project_stream(project: str) -> str:
@@ -25,13 +32,17 @@ def project_stream(project: str) -> str:
 
 
 def open_stream(db: Tx, stream_id: str) -> None:
-    db.insert_if_absent(StreamRow, id=stream_id, seq=0, holds=0)
-    lock(db, stream_id)
+    """Lock it, and make it first if it is new."""
+    _take(db, stream_id, _OPEN[db.engine.dialect.name])
 
 
 def lock(db: Tx, stream_id: str) -> Lock:
+    return _take(db, stream_id, _LOCK)
+
+
+def _take(db: Tx, stream_id: str, locking: Executable) -> Lock:
     if stream_id not in db.locked:
-        found = db.connection().execute(_LOCK, {"wanted": stream_id}).first()
+        found = db.stored(locking, wanted=stream_id).first()
         if found is None:
             raise NotFound("not_found", "The conversation has been deleted.")
         if not db.locked:
@@ -69,8 +80,6 @@ def emit(db: Tx, stream_id: str, event_type: str, record: BaseModel | dict[str, 
     data = {event_type.partition(".")[0]: record.model_dump(mode="json") if isinstance(record, BaseModel) else record}
     db.add(EventRow(stream_id=stream_id, seq=stream.seq, type=event_type, at=db.now, run_id=run_id, data=data))
     db.grown.add(stream_id)
-    if run_id and event_type.startswith("run."):
-        db.moved_runs[run_id] = stream.seq
     if not stream_id.startswith(project_stream("")):
         subscriptions.notify_subscribers(db, stream_id, stream.seq, event_type)
 

@@ -15,6 +15,7 @@ from stanchion.store.transaction import Tx
 
 # Reading them for every event would cost each transaction a query.
 _FRESH_SECONDS = 2
+_ALL = select(SubscriptionRow.name, SubscriptionRow.patterns)
 _known: WeakKeyDictionary[object, tuple[float, dict[str, list[str]]]] = WeakKeyDictionary()
 
 
@@ -32,8 +33,7 @@ def is_subscribed(db: Tx, name: str) -> bool:
 def notify_subscribers(db: Tx, stream_id: str, seq: int, event_type: str) -> None:
     read_at, subscriptions = _known.get(db.get_bind(), (-_FRESH_SECONDS, {}))
     if time.monotonic() - read_at >= _FRESH_SECONDS:
-        with db.no_autoflush:
-            subscriptions = {row.name: row.patterns for row in db.scalars(select(SubscriptionRow))}
+        subscriptions = {row.name: row.patterns for row in db.stored(_ALL)}
         _known[db.get_bind()] = time.monotonic(), subscriptions
     for name, patterns in subscriptions.items():
         if any(fnmatchcase(event_type, pattern) for pattern in patterns):

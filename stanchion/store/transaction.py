@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Engine
+from sqlalchemy import CursorResult, Engine, Executable
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -37,12 +37,14 @@ class Tx(Session):
         self.presumed: str | None = None
         self.locked: dict[str, Lock] = {}
         self.grown: set[str] = set()
-        # The runs whose status may have changed, each with the number of the event that says so.
-        self.moved_runs: dict[str, int] = {}
+        # The runs that have ended or need a person, each with the number of the event that says so.
+        self.idle_runs: dict[str, int] = {}
         # What a fault point in this commit is named for.
         self.subject: str | None = None
         # Context entries that it has appended, by role and slot, which it need not ask for.
         self.entries: dict[tuple[str, int], Entry] = {}
+        # Rows that will be asked for again. A session forgets those that nobody holds.
+        self.held: list[Row] = []
         self.letters: list[OutboxRow] = []
         self.before_commit: list[Callable[[], object]] = []
         self.after_commit: list[Callable[[], object]] = []
@@ -50,6 +52,13 @@ class Tx(Session):
     @property
     def now(self) -> datetime:
         return self._clock()
+
+    def stored(self, statement: Executable, **values: Any) -> CursorResult[Any]:
+        """Run a statement that needs none of this transaction's pending rows, which spares the ORM and its flush.
+
+        Build the statement once, since that costs more than running it.
+        """
+        return self.connection().execute(statement, values)
 
     def insert_if_absent(self, table: type[Row], **values: Any) -> bool:
         """Return True if this call made the row. It waits for a transaction that is making the same one."""

@@ -7,9 +7,11 @@ transactions, and queries that need earlier changes. Foreign keys are checked at
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnDefault, Dialect, Engine, inspect
+from sqlalchemy import ColumnDefault, Dialect, PoolProxiedConnection
+from sqlalchemy.orm.attributes import get_history, instance_state
 from sqlalchemy.orm.exc import StaleDataError
 
 from stanchion.crash_points import crash_point
@@ -41,8 +43,10 @@ def write_out(db: Tx, notices: Notices) -> None:
         changes = [_insertion(dialect, row) for row in new]
         changes += filter(None, (_alteration(dialect, row) for row in dirty))
     db.expunge_all()
-    if dialect.name == "postgresql" and db.presumed is not None:
-        return _write_in_one_trip(db, db.presumed, changes, notices)
+    # In one order, so that the same changes make the same prepared statement.
+    changes.sort(key=attrgetter("shape"))
+    if db.presumed is not None:
+        return _lock_write_and_commit(db, db.presumed, changes, notices)
     changes += [_change(dialect, StreamRow, {"seq": db.locked[each].seq}, {"id": each}) for each in sorted(db.grown)]
     driver = db.connection().connection.driver_connection
     if dialect.name == "sqlite":
@@ -52,29 +56,38 @@ def write_out(db: Tx, notices: Notices) -> None:
     return _pass_fault_point(db)
 
 
-def _write_in_one_trip(db: Tx, stream_id: str, changes: list[_Change], notices: Notices) -> None:
-    """The transaction has asked the database nothing, so one statement can lock, check, write and commit."""
+def _lock_write_and_commit(db: Tx, stream_id: str, changes: list[_Change], notices: Notices) -> None:
+    """The transaction has asked the database nothing, so it needs only the driver, and on PostgreSQL one statement."""
     lock = db.locked[stream_id]
     taken = {"seq": lock.seq, "holds": lock.holds}
     gate = _change(db.engine.dialect, StreamRow, taken, {"id": stream_id, "holds": lock.holds - 1})
-    _pass_fault_point(db)
-    with _autocommitting(db.engine) as driver:
-        if not _write_to_postgres(driver, [gate, *changes], notices, first_decides=True):
-            raise Outdated
+    # The pool rolls back whatever is not committed here.
+    with closing(db.engine.raw_connection()) as pooled:
+        if db.engine.dialect.name == "sqlite":
+            driver: Any = pooled.driver_connection
+            driver.execute("BEGIN IMMEDIATE")
+            if not driver.execute(statements.for_sqlite(gate.shape), gate.parameters).rowcount:
+                raise Outdated
+            _write_to_sqlite(driver, changes)
+            _pass_fault_point(db)
+            return pooled.commit()
+        _pass_fault_point(db)
+        with _autocommitting(pooled) as driver:
+            if not _write_to_postgres(driver, [gate, *changes], notices, first_decides=True):
+                raise Outdated
 
 
 @contextmanager
-def _autocommitting(engine: Engine) -> Iterator[Any]:
-    with closing(engine.raw_connection()) as pooled:
-        driver: Any = pooled.driver_connection
-        try:
-            driver.autocommit = True
-            yield driver
-        finally:
-            if driver.closed:
-                pooled.invalidate()
-            else:
-                driver.autocommit = False
+def _autocommitting(pooled: PoolProxiedConnection) -> Iterator[Any]:
+    driver: Any = pooled.driver_connection
+    try:
+        driver.autocommit = True
+        yield driver
+    finally:
+        if driver.closed:
+            pooled.invalidate()
+        else:
+            driver.autocommit = False
 
 
 def _pass_fault_point(db: Tx) -> None:
@@ -108,13 +121,13 @@ def _insertion(dialect: Dialect, row: Row) -> _Change:
 
 
 def _alteration(dialect: Dialect, row: Row) -> _Change | None:
-    state = inspect(row)
-    unchanged = state.unmodified
-    if not (values := {name: getattr(row, name) for name in defaults_of(type(row)) if name not in unchanged}):
+    state = instance_state(row)
+    given = vars(row)
+    if not (values := {name: given[name] for name in sorted(defaults_of(type(row)).keys() - state.unmodified)}):
         return None
     conditions = {column.name: getattr(row, column.name) for column in state.mapper.primary_key}
     if (version := state.mapper.version_id_col) is not None:
-        history = state.attrs[version.name].history
+        history = get_history(row, version.name)
         conditions[version.name] = (history.deleted or history.unchanged or [getattr(row, version.name)])[0]
     return _change(dialect, type(row), values, conditions)
 

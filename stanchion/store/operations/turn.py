@@ -75,7 +75,8 @@ class Turn(ModelCall):
 
     def _take_supplements(self) -> None:
         is_foreground_root = self.role.parent_id is None and self.run.kind == "foreground"
-        if is_foreground_root and (self.run.inbox or self.row.turn == 1):
+        follows_a_run = self.row.turn == 1 and self.run.number > 1
+        if is_foreground_root and (self.run.inbox or follows_a_run):
             contexts.deliver_supplements(self.db, self.run, self.role)
             self.amend(supplements=messages.unseen_supplements(self.db, self.run.scope_id))
 

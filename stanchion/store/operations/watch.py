@@ -2,16 +2,17 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from stanchion.store.tables import OperationRow, RunRow
 from stanchion.store.transaction import Tx
 
+_STATES = (
+    select(OperationRow.id, OperationRow.epoch, RunRow.stop_requested)
+    .join(RunRow, RunRow.id == OperationRow.run_id)
+    .where(OperationRow.id.in_(bindparam("ids")))
+)
+
 
 def epochs_and_stops(db: Tx, operation_ids: Collection[str]) -> dict[str, tuple[int, bool]]:
-    rows = db.execute(
-        select(OperationRow.id, OperationRow.epoch, RunRow.stop_requested)
-        .join(RunRow, RunRow.id == OperationRow.run_id)
-        .where(OperationRow.id.in_(operation_ids))
-    )
-    return {row.id: (row.epoch, row.stop_requested) for row in rows}
+    return {row.id: (row.epoch, row.stop_requested) for row in db.stored(_STATES, ids=list(operation_ids))}
