@@ -82,7 +82,7 @@ def _stored_after(db: Tx, run: RunRow, role: RoleRow, context: Context) -> list[
         own_run=run.number,
         withheld_runs=role.withheld_runs,
     )
-    return [Entry((number, slot), EntryKind(kind), body) for number, slot, kind, body in rows]
+    return [Entry((row.run_number, row.slot), EntryKind(row.kind), row.body) for row in rows]
 
 
 def holds_result(db: Tx, role_id: str, operation: OperationRow) -> bool:

@@ -49,7 +49,7 @@ def _take(db: Tx, stream_id: str, locking: Executable) -> Lock:
             # What was read on the way to the lock may have changed while we waited for it.
             db.flush()
             db.expire_all()
-        db.locked[stream_id] = Lock(*found)
+        db.locked[stream_id] = Lock(found.seq, found.holds)
     return db.locked[stream_id]
 
 

@@ -63,26 +63,27 @@ def _lock_write_and_commit(db: Tx, stream_id: str, changes: list[_Change], notic
     gate = _change(db.engine.dialect, StreamRow, taken, {"id": stream_id, "holds": lock.holds - 1})
     # The pool rolls back whatever is not committed here.
     with closing(db.engine.raw_connection()) as pooled:
-        if db.engine.dialect.name == "sqlite":
-            driver: Any = pooled.driver_connection
-            driver.execute("BEGIN IMMEDIATE")
-            if not driver.execute(statements.for_sqlite(gate.shape), gate.parameters).rowcount:
-                raise Outdated
-            _write_to_sqlite(driver, changes)
+        driver: Any = pooled.driver_connection
+        if db.engine.dialect.name == "postgresql":
             _pass_fault_point(db)
-            return pooled.commit()
-        _pass_fault_point(db)
-        with _autocommitting(pooled) as driver:
-            if not _write_to_postgres(driver, [gate, *changes], notices, first_decides=True):
-                raise Outdated
+            with _autocommitting(pooled):
+                has_lock = _write_to_postgres(driver, [gate, *changes], notices, first_decides=True)
+        else:
+            driver.execute("BEGIN IMMEDIATE")
+            if has_lock := driver.execute(statements.for_sqlite(gate.shape), gate.parameters).rowcount:
+                _write_to_sqlite(driver, changes)
+                _pass_fault_point(db)
+                driver.commit()
+    if not has_lock:
+        raise Outdated
 
 
 @contextmanager
-def _autocommitting(pooled: PoolProxiedConnection) -> Iterator[Any]:
+def _autocommitting(pooled: PoolProxiedConnection) -> Iterator[None]:
     driver: Any = pooled.driver_connection
     try:
         driver.autocommit = True
-        yield driver
+        yield
     finally:
         if driver.closed:
             pooled.invalidate()
