@@ -1,30 +1,61 @@
 """The bytes that a run leaves behind."""
 
 import sqlite3
+import time
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import timedelta
 
 import psycopg
+
+from bench._rig import Stanchion, Timing
+from stanchion.activities.packer import pack_ended_runs
+from stanchion.store.database import Database
 
 USER_TABLES = "SELECT relid::regclass::text FROM pg_stat_user_tables"
 
 
 @dataclass(frozen=True)
 class Stored:
-    history: int
-    sql: int
+    history: float
+    sql: float
 
     @property
     def megabytes(self):
         return (self.history + self.sql) / 1e6
 
 
-async def weighed_run(rig, runtime, turns):
-    """The run's timing, and what it added to Temporal's histories and to the runtime's own database."""
+@dataclass(frozen=True)
+class Weighed:
+    """A run's timings, and what one run adds to Temporal's histories and to the runtime's own database."""
+
+    timings: list[Timing]
+    fresh: Stored
+    at_rest: Stored
+
+
+async def weighed_runs(rig, runtime, turns, count):
+    """A database grows by whole pages, so several runs are weighed together."""
+    await pack(runtime)
     before = await _stored(rig, runtime)
-    timing = await rig.timed(runtime, turns)
-    after = await _stored(rig, runtime)
-    return timing, Stored(after.history - before.history, after.sql - before.sql)
+
+    async def added():
+        after = await _stored(rig, runtime)
+        return Stored((after.history - before.history) / count, (after.sql - before.sql) / count)
+
+    timings = [await rig.timed(runtime, turns) for _ in range(count)]
+    fresh = await added()
+    await pack(runtime)
+    return Weighed(timings, fresh, await added())
+
+
+async def pack(runtime):
+    """Do now what a Stanchion worker does ten minutes after a run's end, and return the seconds that it took."""
+    start = time.monotonic()
+    if isinstance(runtime, Stanchion):
+        with closing(Database(runtime.database_url)) as database:
+            await pack_ended_runs(database, timedelta())
+    return time.monotonic() - start
 
 
 async def _stored(rig, runtime):

@@ -18,7 +18,7 @@ from platformdirs import user_cache_path
 
 from bench._chart import Panel, draw
 from bench._rig import ROOT, report, running_rig
-from bench._stored import weighed_run
+from bench._stored import pack, weighed_runs
 
 CHART = ROOT / "docs" / "images" / "peers.svg"
 SHORT = 10
@@ -49,13 +49,14 @@ ENTRANTS = {
 @dataclass(frozen=True)
 class Size:
     short_rounds: int
-    long_rounds: int
+    crowd_rounds: int
+    long_runs: int
     long: int
     at_once: int
 
 
-FULL = Size(short_rounds=5, long_rounds=2, long=100, at_once=50)
-QUICK = Size(short_rounds=1, long_rounds=1, long=20, at_once=3)
+FULL = Size(short_rounds=15, crowd_rounds=3, long_runs=3, long=100, at_once=50)
+QUICK = Size(short_rounds=1, crowd_rounds=1, long_runs=1, long=20, at_once=3)
 
 
 @dataclass(frozen=True)
@@ -107,17 +108,17 @@ async def race(names, size):
         for _ in range(size.short_rounds):
             for name, runtime in runtimes.items():
                 samples["short"][name].append(1000 * (await rig.timed(runtime, SHORT)).seconds / SHORT)
-        for name, runtime in runtimes.items():
-            timing = await rig.timed(runtime, SHORT, at_once=size.at_once)
-            samples["crowd"][name].append(SHORT * size.at_once / timing.seconds)
-        for left in reversed(range(size.long_rounds)):
+        for _ in range(size.crowd_rounds):
             for name, runtime in runtimes.items():
-                if left:
-                    timing = await rig.timed(runtime, size.long)
-                else:
-                    timing, stored = await weighed_run(rig, runtime, size.long)
-                    samples["stored"][name].append(stored.megabytes)
-                samples["long"][name].append(1000 * timing.seconds / size.long)
+                await pack(runtime)
+                timing = await rig.timed(runtime, SHORT, at_once=size.at_once)
+                samples["crowd"][name].append(SHORT * size.at_once / timing.seconds)
+                if name in OURS:
+                    samples["packing"][name].append(await pack(runtime) / timing.seconds)
+        for name, runtime in runtimes.items():
+            weighed = await weighed_runs(rig, runtime, size.long, size.long_runs)
+            samples["long"][name] = [1000 * timing.seconds / size.long for timing in weighed.timings]
+            samples["stored"][name], samples["fresh"][name] = [weighed.at_rest.megabytes], [weighed.fresh.megabytes]
     return {key: {name: median(values) for name, values in by_name.items()} for key, by_name in samples.items()}
 
 
@@ -139,6 +140,10 @@ def judge(name, figures, shown):
             )
             text = f"  {measure.title}: {ratio:.2f}x the better Temporal peer (at {bound} {measure.target}x)"
             met.append(report(text, within))
+    if rivals := [figures["fresh"][peer] for peer in TEMPORAL_PEERS if peer in figures["fresh"]]:
+        fresh = figures["fresh"][name]
+        print(f"  until its records are packed: {fresh:.2f} MB, {fresh / min(rivals):.2f}x")
+    print(f"  packing a crowd's records takes {figures['packing'][name]:.1%} of the time that its runs took")
     if langgraph := figures["long"].get("langgraph_postgres"):
         print(f"  {shown['long'].title}: {figures['long'][name] / langgraph:.2f}x LangGraph")
     return all(met)

@@ -14,7 +14,7 @@ from statistics import median
 
 from bench._job import Job
 from bench._rig import report, running_rig
-from bench._stored import weighed_run
+from bench._stored import weighed_runs
 
 DATABASES = ("PostgreSQL", "SQLite")
 SHORT = 10
@@ -65,7 +65,8 @@ async def measure(rounds, long):
                 if left:
                     timing = await rig.timed(stanchion, long)
                 else:
-                    timing, stored[database] = await weighed_run(rig, stanchion, long)
+                    weighed = await weighed_runs(rig, stanchion, long, 1)
+                    [timing], stored[database] = weighed.timings, weighed.fresh
                 samples[database, "long"].append(timing.ms_between_requests)
     return samples, stored
 

@@ -22,6 +22,7 @@ Point = Literal[
     "before_step",
     "after_step",
     "in_deletion",
+    "in_packing",
 ]
 
 _EXIT_STATUS = 75

@@ -23,6 +23,8 @@ class Settings(BaseSettings):
     temporal_bin: str | None = None
     workspaces: Path | None = None
     drain_seconds: NonNegativeFloat = 10
+    # At most a century, which a date can still go back by.
+    pack_after_seconds: NonNegativeFloat = Field(default=600, le=3e9)
     url: str | None = None
     token: str | None = None
 

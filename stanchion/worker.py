@@ -12,6 +12,7 @@ from typing import Any
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from stanchion import telemetry
+from stanchion.activities import packer
 from stanchion.activities.guard import BEAT_SECONDS
 from stanchion.activities.reconciler import RECONCILE_SECONDS, Reconciler
 from stanchion.activities.steps import Activities
@@ -37,12 +38,14 @@ async def running_worker(runtime: Runtime) -> AsyncIterator[None]:
     # The first look-up loads the price list, which must not happen inside a transaction.
     await asyncio.to_thread(runtime.cost, runtime.settings.model, Usage())
     watcher = Watcher(runtime.database)
+    age = timedelta(seconds=runtime.settings.pack_after_seconds)
     chores: dict[Callable[[], Awaitable[object]], float] = {
         watcher.look: WATCH_SECONDS,
         runtime.courier.sweep: 1,
         Reconciler(runtime).look: RECONCILE_SECONDS,
         partial(runtime.write, blobs.collect_abandoned_blobs): 600,
         partial(runtime.write, idempotency.forget_old_keys): 600,
+        partial(packer.pack_ended_runs, runtime.database, age): packer.seconds_between_looks(age),
     }
     if telemetry.is_wanted():
         chores[partial(_report_backlog, runtime)] = 5

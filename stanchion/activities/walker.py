@@ -1,5 +1,9 @@
 """Takes one operation along its path: a transaction, the job that it asks for, the next transaction."""
 
+from dataclasses import replace
+
+from temporalio import activity
+
 from stanchion import telemetry
 from stanchion.activities import cleanup
 from stanchion.activities.app_jobs import AppJobs
@@ -32,6 +36,7 @@ class Walker:
         self._builtins = Builtins(runtime.database, runtime.workspaces)
 
     async def perform(self, step: Step) -> Verdict:
+        step = replace(step, workflow_id=activity.info().workflow_id or "")
         return await guarded(lambda: self._walk(step), lambda: self._runtime.write(path.give_up, self._runtime, step))
 
     async def _walk(self, step: Step) -> Verdict:
@@ -43,7 +48,7 @@ class Walker:
                 progress = await (shielded(self._take_on(progress)) if _is_write(progress) else self._take_on(progress))
         if progress.ended_run_id:
             await cleanup.remove_temporary_files(self._runtime, step.scope_id, progress.ended_run_id)
-        return progress
+        return progress.shortened()
 
     async def _take_on(self, work: Work) -> Progress:
         job, runtime = work.job, self._runtime

@@ -4,7 +4,7 @@ These are recorded in histories, so fields may be added, with defaults, but not 
 out what holds its default, so a default may not change either.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 AGENT_RUN = "AgentRun"
@@ -101,8 +101,8 @@ class Step:
     role_id: str
     operation_id: str
     turn: int
-    # The workflow to wake, should the operation have to wait.
-    workflow_id: str
+    # The workflow to wake, should the operation have to wait. The activity fills it in.
+    workflow_id: str = ""
     # The child workflow that led to this step has closed, so nothing will finish what it left open.
     child_closed: bool = False
     # For a model call: how many calls of the turn before it are made first, in the same activity.
@@ -157,6 +157,20 @@ class Verdict:
     batch: Batch | None = None
     visits: list[PlannedVisit] = field(default_factory=list)
     ended_run_id: str = ""
+    # Stands for a quick batch, which most turns give, in a fifth of the bytes. The workflow knows all but the labels.
+    quick_calls: list[str] = field(default_factory=list)
+
+    def shortened(self) -> "Verdict":
+        if self.batch is None or not self.batch.is_quick:
+            return self
+        return replace(self, batch=None, quick_calls=[call.label for call in self.batch.calls])
+
+    def batch_of(self, role: RoleRef) -> Batch | None:
+        turn_id = model_operation_id(role.role_id, role.turn)
+        calls = [
+            PlannedCall(call_operation_id(turn_id, at), label, quick=True) for at, label in enumerate(self.quick_calls)
+        ]
+        return Batch(role.scope_id, role.role_id, role.turn, calls) if calls else self.batch
 
 
 def model_operation_id(role_id: str, turn: int) -> str:

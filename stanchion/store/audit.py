@@ -1,11 +1,15 @@
 """Reading a run and its record."""
 
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from operator import attrgetter
+
 from sqlalchemy import select
 
 from stanchion.domain.access import Principal
 from stanchion.domain.failure import STOPPED
 from stanchion.domain.views import BatchView, EntryView, OperationSummary, OperationView, Page, RoleView, RunView, Stop
-from stanchion.store import access, endings
+from stanchion.store import access, endings, packs
 from stanchion.store.pages import Paging, page_by, page_by_count
 from stanchion.store.tables import EntryRow, OperationRow, RoleRow, RunRow
 from stanchion.store.transaction import Tx
@@ -53,25 +57,46 @@ def list_entries(db: Tx, principal: Principal, run_id: str, role_id: str, paging
 
 
 def list_operations(db: Tx, principal: Principal, run_id: str, paging: Paging) -> Page[OperationView]:
-    access.own_run(db, principal, run_id)
-    operations = select(OperationRow).filter_by(run_id=run_id)
-    return page_by_count(
-        db, operations, [OperationRow.seq, OperationRow.position], paging, OperationView.model_validate
-    )
+    run, show = access.own_run(db, principal, run_id), OperationView.model_validate
+    if not run.is_packed:
+        operations = select(OperationRow).filter_by(run_id=run_id)
+        return page_by_count(db, operations, [OperationRow.seq, OperationRow.position], paging, show)
+    packed = packs.Operations(db, run)
+    start, end = paging.span(lambda: len(packed))
+    return paging.page([show(packed[at]) for at in range(start, min(end, len(packed)))], start, more=end < len(packed))
 
 
 def list_batches(db: Tx, principal: Principal, run_id: str, paging: Paging) -> Page[BatchView]:
-    access.own_run(db, principal, run_id)
+    run = access.own_run(db, principal, run_id)
+    if run.is_packed:
+        found = list(islice(_packed_batches(packs.Operations(db, run), paging), paging.limit + 1))
+        cursor = str(found[paging.limit - 1][0].seq) if len(found) > paging.limit else None
+        return Page(items=[_batch(calls) for calls in found[: paging.limit]], next_cursor=cursor)
 
     def batch(first: OperationRow) -> BatchView:
         members = select(OperationRow).filter_by(run_id=run_id, seq=first.seq, role_id=first.role_id, turn=first.turn)
-        calls = db.scalars(members.where(OperationRow.position.is_not(None)).order_by(OperationRow.position)).all()
-        return BatchView(
-            id=first.id.rpartition(".")[0],
-            role_id=first.role_id,
-            turn=first.turn,
-            status="settled" if all(call.finished_at for call in calls) else "open",
-            operations=[OperationSummary.model_validate(call) for call in calls],
-        )
+        calls = members.where(OperationRow.position.is_not(None)).order_by(OperationRow.position)
+        return _batch(db.scalars(calls).all())
 
     return page_by(db, select(OperationRow).filter_by(run_id=run_id, position=0), OperationRow.seq, paging, batch)
+
+
+def _packed_batches(packed: packs.Operations, paging: Paging) -> Iterator[list[OperationRow]]:
+    if paging.newest_first:
+        places = range(packed.count_before(paging.position) if paging.cursor else len(packed))[::-1]
+    else:
+        places = range(packed.count_before(paging.position + 1), len(packed))
+    calls = (each for each in map(packed.__getitem__, places) if each.position is not None)
+    for _, group in groupby(calls, attrgetter("seq", "role_id")):
+        if (batch := sorted(group, key=attrgetter("position")))[0].position == 0:
+            yield batch
+
+
+def _batch(calls: Sequence[OperationRow]) -> BatchView:
+    return BatchView(
+        id=calls[0].id.rpartition(".")[0],
+        role_id=calls[0].role_id,
+        turn=calls[0].turn,
+        status="settled" if all(call.finished_at for call in calls) else "open",
+        operations=[OperationSummary.model_validate(call) for call in calls],
+    )

@@ -43,4 +43,7 @@ class Typed(TypeDecorator[Any]):
         return None if value is None else self._adapter.dump_python(value, mode="json")
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
-        return None if value is None else self._adapter.validate_python(value)
+        return None if value is None else self.record(value)
+
+    def record(self, stored: Any) -> Any:
+        return self._adapter.validate_python(stored)

@@ -6,6 +6,7 @@ from sqlalchemy import bindparam, select, tuple_
 
 from stanchion.domain.context import LASTING, OWN_RUN_ONLY, USERS_WORDS, Context, Entry, EntryKind
 from stanchion.domain.messages import Message
+from stanchion.store import packs
 from stanchion.store.cache import RecentValues
 from stanchion.store.tables import EntryRow, OperationRow, RoleRow, RunRow
 from stanchion.store.transaction import Tx
@@ -85,9 +86,20 @@ def _stored_after(db: Tx, run: RunRow, role: RoleRow, context: Context) -> list[
     return [Entry((row.run_number, row.slot), EntryKind(row.kind), row.body) for row in rows]
 
 
-def holds_result(db: Tx, role_id: str, operation: OperationRow) -> bool:
-    """Whether the operation's result is in the role's own context or history."""
-    role, maker = db.get_one(RoleRow, role_id), db.get_one(RoleRow, operation.role_id)
-    is_answered = operation.slot is not None and operation.finished_at is not None
-    is_withheld = db.get_one(RunRow, operation.run_id).number in role.withheld_runs
-    return is_answered and maker.thread_id == role.thread_id and not is_withheld
+def answered_call(db: Tx, role_id: str, operation_id: str) -> OperationRow | None:
+    """The operation, if its result is in the role's own context or history."""
+    role = db.get_one(RoleRow, role_id)
+    call = db.get(OperationRow, operation_id) or _packed_call(db, role, operation_id)
+    if call is None or call.slot is None or call.finished_at is None:
+        return None
+    is_withheld = db.get_one(RunRow, call.run_id).number in role.withheld_runs
+    return call if db.get_one(RoleRow, call.role_id).thread_id == role.thread_id and not is_withheld else None
+
+
+def _packed_call(db: Tx, role: RoleRow, operation_id: str) -> OperationRow | None:
+    # Only the roots of a conversation's runs share a thread, and their ids hold no dot.
+    maker = db.get(RoleRow, operation_id.partition(".")[0])
+    if maker is None or maker.thread_id != role.thread_id:
+        return None
+    packed = packs.Operations(db, db.get_one(RunRow, maker.run_id))
+    return next((each for each in packed if each.id == operation_id), None)

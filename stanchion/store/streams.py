@@ -1,5 +1,6 @@
 """Locks and numbered events. A transaction locks its conversation or flow run first, and a project last."""
 
+from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel
@@ -8,7 +9,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from stanchion.domain.errors import NotFound
 from stanchion.domain.views import Event
-from stanchion.store import subscriptions
+from stanchion.store import packs, subscriptions
 from stanchion.store.tables import EventRow, StreamRow
 from stanchion.store.transaction import Lock, Outdated, Tx
 
@@ -97,7 +98,16 @@ def last_seq(db: Tx, stream_id: str) -> int:
 
 
 def events_after(db: Tx, stream_id: str, after: int, limit: int, run_id: str | None = None) -> list[Event]:
+    """The oldest events of a stream may be in packs, and the rest are rows."""
+    packed = (row for row in packs.events_after(db, stream_id, after) if run_id in (None, row.run_id))
+    rows = list(islice(packed, limit))
     query = select(EventRow).where(EventRow.stream_id == stream_id, EventRow.seq > after)
     if run_id is not None:
         query = query.where(EventRow.run_id == run_id)
-    return [Event.model_validate(row) for row in db.scalars(query.order_by(EventRow.seq).limit(limit))]
+    if len(rows) < limit:
+        rows += db.scalars(query.order_by(EventRow.seq).limit(limit - len(rows)))
+    return [Event.model_validate(row) for row in rows]
+
+
+def event_at(db: Tx, stream_id: str, seq: int) -> EventRow | None:
+    return db.get(EventRow, (stream_id, seq)) or next(packs.events_after(db, stream_id, seq - 1), None)

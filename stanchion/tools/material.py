@@ -12,7 +12,7 @@ from stanchion.domain.text import clip_to_tokens
 from stanchion.store import contexts, search, sources
 from stanchion.store.operations.work import RunTool
 from stanchion.store.sources import Material
-from stanchion.store.tables import OperationRow, RunRow
+from stanchion.store.tables import RunRow
 from stanchion.store.transaction import Tx
 
 _MATCHES = 8
@@ -52,8 +52,8 @@ def _read(db: Tx, call: RunTool, label: Label | None, count: int) -> str | Failu
 
 
 def read_result(db: Tx, call: RunTool) -> str | Failure:
-    operation = db.get(OperationRow, call.arguments["result"])
-    if operation is None or not contexts.holds_result(db, call.role_id, operation):
+    operation = contexts.answered_call(db, call.role_id, call.arguments["result"])
+    if operation is None:
         return Failure(code="unknown_result", message="result: use the id given where a result of yours was cut.")
     text, offset = as_text(operation.effective), int(call.arguments["offset"])
     if offset >= len(text):

@@ -33,14 +33,14 @@ class AgentRun(Caller):
         step = _turn_of(role, child_closed=calls_lost)
         while (verdict := await self.settle(steps.CALL_MODEL, step, f"model, turn {role.turn}")).next == "compact":
             await self.settle(steps.COMPACT, replace(step, operation_id=verdict.child_id), "summarise earlier work")
-        return verdict.batch
+        return verdict.batch_of(role)
 
     async def _make_calls_and_ask_model(self, batch: Batch, role: RoleRef) -> Batch | None:
         """One activity does for both, unless it meets something that only the workflow can do."""
         summary = f"{', '.join(call.label for call in batch.calls)}, then model, turn {role.turn}"
         verdict = await self.settle(steps.CALL_TOOLS_AND_MODEL, _turn_of(role, calls_first=len(batch.calls)), summary)
         if verdict.next in ("done", "ended"):
-            return verdict.batch
+            return verdict.batch_of(role)
         if verdict.next == "needs_approval":
             await self.settle_batch(batch)
         return await self._ask_model(role)
@@ -54,5 +54,7 @@ class AgentRun(Caller):
 
 
 def _turn_of(role: RoleRef, *, child_closed: bool = False, calls_first: int = 0) -> Step:
-    operation_id, workflow_id = model_operation_id(role.role_id, role.turn), workflow.info().workflow_id
-    return Step(role.scope_id, role.role_id, operation_id, role.turn, workflow_id, child_closed, calls_first)
+    operation_id = model_operation_id(role.role_id, role.turn)
+    return Step(
+        role.scope_id, role.role_id, operation_id, role.turn, child_closed=child_closed, calls_first=calls_first
+    )

@@ -71,7 +71,7 @@ class Caller:
                 return
 
     async def _settle_call(self, batch: Batch, call: PlannedCall, slots: asyncio.Semaphore) -> Verdict:
-        step = Step(batch.scope_id, batch.role_id, call.operation_id, batch.turn, workflow.info().workflow_id)
+        step = Step(batch.scope_id, batch.role_id, call.operation_id, batch.turn)
         if not call.delegates:
             return await self.settle_tool(step, call.label, quick=call.quick)
         async with slots:

@@ -35,5 +35,5 @@ class FlowRun(Caller):
         async with slots:
             if not visit.operation_id:
                 return await run_child(steps.AGENT_RUN, RoleRef(flow.run_id, visit.role_id), visit.role_id, visit.node)
-            step = Step(flow.run_id, visit.role_id, visit.operation_id, 1, workflow.info().workflow_id)
+            step = Step(flow.run_id, visit.role_id, visit.operation_id, 1)
             return (await self.settle_tool(step, visit.node, quick=visit.quick)).next == "done"

@@ -4,18 +4,17 @@ import threading
 from contextlib import ExitStack, closing
 
 import pytest
-from sqlalchemy import select
 
 from stanchion import Agent, ApiError, App, Approval, Flow
 from stanchion.activities import reconciler
 from stanchion.api import deletion as deletion_routes
 from stanchion.store import deletion, erasure
 from stanchion.store.database import Database
-from stanchion.store.tables import Row
 from stanchion.testing import call, say
 from tests.support.agent_runs import with_temporal
 from tests.support.desk import PLAN, checkpoint, finding, open_desk
 from tests.support.refunds import refusal
+from tests.support.stored import pack, text_of_tables
 from tests.support.waiting import wait_until
 
 MARK = "zebra"
@@ -63,11 +62,7 @@ def open_doomed(temporal_address, tmp_path):
 
 def traces(desk, *words):
     """The tables and workspace files that hold the marker or one of these words."""
-    settings, words = desk.stack.settings, (MARK, *words)
-    with closing(Database(settings.resolved_database_url)) as database, database.snapshot() as db:
-        found = {
-            name: repr([tuple(row) for row in db.execute(select(table))]) for name, table in Row.metadata.tables.items()
-        }
+    settings, words, found = desk.stack.settings, (MARK, *words), text_of_tables(desk.stack)
     for path in settings.workspaces.rglob("*"):
         found[path.name] = f"{path.relative_to(settings.workspaces)} {path.read_text() if path.is_file() else ''}"
     return {place for place, text in found.items() if any(word in text for word in words)}
@@ -122,7 +117,9 @@ def test_deleting_a_conversation_stops_its_work_and_leaves_no_trace_of_it(open_d
     ana.send_message(conversation, MARK)
     question_from(desk)
     wait_until(lambda: desk.rita.list_approvals()["items"] and not desk.chat)
-    assert traces(desk) >= {"cards", "events", "entries", "operations", "approvals", "questions", f"{MARK}.txt"}
+    pack(desk.stack)
+    tables = {"cards", "events", "entries", "operations", "packs", "approvals", "questions"}
+    assert traces(desk) >= {*tables, f"{MARK}.txt"}
 
     ana.delete_conversation(conversation)
     wait_until_gone(ana.get_conversation, conversation)
@@ -149,7 +146,8 @@ def test_deleting_an_agent_takes_it_out_of_other_conversations_and_flows(open_do
     flow = ana.start_flow("errand", {"goal": desk.goal(SAVE + call("ask_user", {"question": MARK}))})["run_id"]
     question_from(desk)
     ana.put_memory("user", "colour", "blue")
-    assert traces(desk) >= {"idempotency_keys", "workspace_files", "messages", "events", f"{MARK}.txt"}
+    pack(desk.stack)
+    assert traces(desk) >= {"idempotency_keys", "workspace_files", "messages", "events", "packs", f"{MARK}.txt"}
 
     desk.root.delete_agent("doomed")
     wait_until_gone(desk.root.get_agent, "doomed")

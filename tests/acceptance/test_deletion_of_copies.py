@@ -1,22 +1,20 @@
 """What a deletion takes out of records that stay."""
 
-from contextlib import closing
+import pytest
 
-from sqlalchemy import select
-
-from stanchion.store.database import Database
-from stanchion.store.tables import Row
 from tests.support.flows import FlowCase, edge, flow_app, flow_of, giving
+from tests.support.stored import pack, text_of_tables
 from tests.support.waiting import wait_until
 
 
 def tables_holding(stack, word):
-    with closing(Database(stack.settings.resolved_database_url)) as database, database.snapshot() as db:
-        rows = {name: list(map(tuple, db.execute(select(table)))) for name, table in Row.metadata.tables.items()}
-    return {name for name in rows if word in repr(rows[name])}
+    return {name for name, text in text_of_tables(stack).items() if word in text}
 
 
-def test_a_deleted_agents_results_leave_the_state_and_output_of_a_flow_that_had_ended(start_stack, database_url):
+@pytest.mark.parametrize("kept_in", ["events", "packs"])
+def test_a_deleted_agents_results_leave_the_state_and_output_of_a_flow_that_had_ended(
+    start_stack, database_url, kept_in
+):
     nodes = {
         "before": giving("'kept'", "early"),
         "write": {"agent": "writer", "output": "draft"},
@@ -26,7 +24,9 @@ def test_a_deleted_agents_results_leave_the_state_and_output_of_a_flow_that_had_
     stack = start_stack(flow_app(flow, instructions="Write."), ["zebra"], database_url=database_url)
     case, root = FlowCase(stack), stack.client("root", roles=["admin"])
     assert case.client.get_run(case.id, wait=60)["output"] == "zebra"
-    assert tables_holding(stack, "zebra") >= {"flow_states", "runs", "roles", "events"}
+    if kept_in == "packs":
+        pack(stack)
+    assert tables_holding(stack, "zebra") >= {"flow_states", "runs", "roles", kept_in}
 
     root.delete_agent("writer")
     wait_until(lambda: "writer" not in [agent["name"] for agent in root.list_agents()["items"]])
@@ -34,6 +34,7 @@ def test_a_deleted_agents_results_leave_the_state_and_output_of_a_flow_that_had_
     assert tables_holding(stack, "zebra") == set()
     assert case.graph()["state"] == {"early": "kept"}
     assert case.visits() == [("before", "succeeded"), ("measure", "succeeded")]
+    assert [each["name"] for each in case.operations()] == ["give", "give"]
     run = case.client.get_run(case.id)
     assert (run["status"], run["output"]) == ("succeeded", None)
     assert case.events()[-1]["data"]["run"] == run

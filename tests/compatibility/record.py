@@ -15,14 +15,15 @@ from stanchion.store.tokens import hashed
 from stanchion.testing import Stack
 from tests.compatibility.scene import play, scene_app, script
 from tests.support.outside import forget_outside_settings
+from tests.support.stored import pack
 from tests.support.waiting import wait_until
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TOKEN = "the-token-of-tester"
 
 
-def answers_of(stack, paths):
-    headers = {"Authorization": f"Bearer {TOKEN}"}
+def answers_of(stack, paths, token=TOKEN):
+    headers = {"Authorization": f"Bearer {token}"}
     with httpx2.Client(base_url=f"{stack.url}/v1/", headers=headers, timeout=60, trust_env=False) as http:
         return {path: http.get(path).raise_for_status().json() for path in paths}
 
@@ -47,6 +48,7 @@ def main():
         if (folder := FIXTURES / revision).exists() and not replace:
             parser.error(f"schema {revision} has a fixture. If no release has that schema yet, add --replace")
         paths = play(stack)
+        pack(stack)
         with database:
             database.execute("UPDATE tokens SET secret_hash = ? WHERE name = 'tester'", [hashed(TOKEN)])
         sql, answers = wait_until(lambda: _at_rest(stack, database, paths))

@@ -96,7 +96,8 @@ def _claim(db: Tx, host: Host, step: Step, rows: Rows, row: OperationRow | None)
 def record(db: Tx, host: Host, held: Claim, outcome: Outcome) -> Progress:
     """Commit what a job gave, if the claim still holds."""
     rows, row = load(db, host.kept_rows, held.step)
-    assert row is not None
+    if row is None:
+        raise Superseded  # Its run ended so long ago that it has been packed.
     if (row.epoch, row.revision) != (held.epoch, held.revision):
         if row.effect_id is None or not isinstance(outcome, ToolAnswer):
             raise Superseded

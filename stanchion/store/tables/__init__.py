@@ -14,7 +14,7 @@ from stanchion.store.tables.definitions import (
 from stanchion.store.tables.files import BlobPartRow, BlobRow, FileRow, FileVersionRow, PassagePageRow, WorkspaceFileRow
 from stanchion.store.tables.people import SessionRow, TokenRow
 from stanchion.store.tables.runs import EntryRow, FlowStateRow, OperationRow, RoleRow, RunRow, ToolsetRow
-from stanchion.store.tables.streams import EventRow, IdempotencyRow, OutboxRow, StreamRow
+from stanchion.store.tables.streams import EventRow, IdempotencyRow, OutboxRow, PackRow, StreamRow
 
 __all__ = [
     "ApprovalRow",
@@ -34,6 +34,7 @@ __all__ = [
     "MessageRow",
     "OperationRow",
     "OutboxRow",
+    "PackRow",
     "PassagePageRow",
     "QuestionRow",
     "ReleaseRow",

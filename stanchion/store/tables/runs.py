@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import BigInteger, Index, UniqueConstraint
+from sqlalchemy import BigInteger, Index, UniqueConstraint, false, text
 from sqlalchemy.orm import Mapped, MappedAsDataclass, mapped_column
 
 from stanchion.domain.access import Principal
@@ -44,7 +44,12 @@ class _Account(MappedAsDataclass, kw_only=True, eq=False, repr=False):
 
 class RunRow(_Account, Row, kw_only=True):
     __tablename__ = "runs"
-    __table_args__ = (UniqueConstraint("scope_id", "number"), Index(None, "status", "agent"))
+    __table_args__ = (
+        UniqueConstraint("scope_id", "number"),
+        Index(None, "status", "agent"),
+        # SQLite uses a partial index only for a query that spells its condition the same way.
+        Index(None, "finished_at", sqlite_where=text("is_packed = 0"), postgresql_where=text("NOT is_packed")),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     scope_id: Mapped[str] = mapped_column(part_of("streams.id"))
@@ -70,6 +75,8 @@ class RunRow(_Account, Row, kw_only=True):
     # The version of each memory that it has read.
     memory_read: Mapped[dict[str, int]] = mapped_column(default_factory=dict)
     citations: Mapped[list[Citation]] = mapped_column(Typed(list[Citation]), default_factory=list)
+    # All of its operations are in packs, and most of their rows are gone.
+    is_packed: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     @property
     def conversation_id(self) -> str | None:

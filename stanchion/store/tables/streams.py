@@ -31,6 +31,18 @@ class EventRow(Row, kw_only=True):
     data: Mapped[Json]
 
 
+class PackRow(Row, kw_only=True):
+    """A stretch of a stream's events, or of a run's operations. `store/packs.py` has the format."""
+
+    __tablename__ = "packs"
+
+    stream_id: Mapped[str] = mapped_column(part_of("streams.id"), primary_key=True)
+    list_name: Mapped[str] = mapped_column(primary_key=True)
+    # The number of its last row in that list.
+    last: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    content: Mapped[bytes]
+
+
 class IdempotencyRow(Row, kw_only=True):
     __tablename__ = "idempotency_keys"
 
