@@ -2,8 +2,8 @@
 
 import asyncio
 import os
+import shlex
 import shutil
-import subprocess
 import tempfile
 import uuid
 from contextlib import contextmanager
@@ -14,6 +14,7 @@ import psycopg
 from stanchion.cli import conda
 from stanchion.cli.ports import LOOPBACK, free_ports
 from stanchion.cli.processes import tethered
+from tests.support.sandbox import ensure_bubblewrap
 from tests.support.waiting import wait_until
 
 # PostgreSQL refuses to run as root.
@@ -30,17 +31,21 @@ def _programs():
 
 
 @contextmanager
-def postgres_server(*, fsync=False):
-    """Yield the server's URL, without a database name."""
+def postgres_server(*, fsync=False, disk_megabytes=None):
+    """Yield the server's URL, without a database name. With a size, its data is on a disk of its own."""
     programs = _programs()
     with tempfile.TemporaryDirectory(prefix="stanchion-postgres-") as folder:
         if _ACCOUNT:
             shutil.chown(folder, _ACCOUNT["user"])
         data, log = Path(folder, "data"), Path(folder, "log")
         initdb = [programs / "initdb", data, "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale"]
-        subprocess.run([*initdb, "--no-sync"], check=True, stdout=subprocess.DEVNULL, cwd=folder, **_ACCOUNT)
         [port] = free_ports(0)
         command = [programs / "postgres", "-D", data, "-h", LOOPBACK, "-p", str(port), "-k", folder, f"--fsync={fsync}"]
+        command = ["sh", "-c", f"{shlex.join(map(str, initdb))} --no-sync && exec {shlex.join(map(str, command))}"]
+        if disk_megabytes:
+            ensure_bubblewrap()
+            disk = ["--size", str(disk_megabytes * 2**20), "--tmpfs", data]
+            command = ["bwrap", "--dev-bind", "/", "/", *disk, *command]
         with tethered(command, log, stop_signal="QUIT", cwd=folder, **_ACCOUNT) as server:
             wait_until(lambda: server.poll() is not None or "ready to accept connections" in log.read_text())
             assert server.poll() is None, log.read_text()

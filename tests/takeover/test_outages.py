@@ -1,22 +1,20 @@
-"""PostgreSQL or Temporal goes away, or the disk fills, under a worker and an API that stay up."""
+"""PostgreSQL or Temporal goes away under a worker and an API that stay up."""
 
-import sqlite3
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 from itertools import islice
 from threading import Event
 
 import pytest
-from sqlalchemy import Engine, event, func, select
+from sqlalchemy import func, select
 
-from stanchion.domain.errors import Unavailable
 from stanchion.store.database import Database
 from stanchion.store.tables import OutboxRow
-from stanchion.testing import Stack, call, say
+from stanchion.testing import Stack, call
 from tests.support.agent_runs import Run, app_with, echo, outcome
-from tests.support.desk import PLAN, signed_in
+from tests.support.desk import signed_in
 from tests.support.ledger import running_ledger
-from tests.support.refunds import Case, refund, refund_app, refusal
+from tests.support.refunds import Case, refund, refund_app
 from tests.support.servers import private_postgres, private_temporal
 from tests.support.takeover import on_each_database
 from tests.support.waiting import wait_until
@@ -132,61 +130,3 @@ def test_a_write_that_outlasts_an_outage_of_temporal_is_sent_once_and_keeps_its_
 
         assert case.effect(status="confirmed")["receipt"] == {"receipt": 1}
         assert (outcome(case.ended()), case.told(), ledger.orders) == (("succeeded", "done"), [{"receipt": 1}], ["A1"])
-
-
-@contextmanager
-def disk_that_is_full_while(is_full):
-    """SQLite's limit on pages gives the error of a full disk."""
-
-    def limit(connection):
-        if connection.dialect.name == "sqlite":
-            # A limit below the present size means the present size.
-            pages = 1 if is_full.is_set() else 2**30
-            connection.connection.driver_connection.execute(f"PRAGMA max_page_count = {pages}").close()
-
-    event.listen(Engine, "engine_connect", limit)
-    try:
-        yield
-    finally:
-        event.remove(Engine, "engine_connect", limit)
-
-
-@pytest.fixture
-def errors(monkeypatch):
-    """Those of the commits that failed."""
-    errors, commit = [], Database.commit
-
-    def noting(database, work):
-        try:
-            return commit(database, work)
-        except Unavailable as error:
-            errors.append(error)
-            raise
-
-    monkeypatch.setattr(Database, "commit", noting)
-    return errors
-
-
-def test_a_full_disk_refuses_new_work_holds_finished_work_and_damages_nothing(start_stack, errors):
-    is_full, release, long_text = Event(), Event(), "Many words. " * 20_000
-    with disk_that_is_full_while(is_full):
-        stack = start_stack(app_with(), [say(long_text).held_until(release)])
-        run = Run(stack)
-        stack.model.wait_for_requests(1)
-        before = run.events()
-
-        is_full.set()
-        assert refusal(run.send, long_text[:60_000]) == (503, "database_unavailable")
-        assert refusal(run.client.upload_file, ("plan.md", PLAN * 2000)) == (503, "database_unavailable")
-        errors.clear()
-        release.set()
-        assert "disk is full" in str(wait_until(lambda: errors)[0])
-        assert (run.now()["status"], run.events()) == ("running", before)
-        is_full.clear()
-
-        assert (outcome(run.ended()), run.attempts()) == (("succeeded", long_text), [["succeeded"]])
-    assert [message["kind"] for message in run.messages()] == ["question", "answer"]
-    assert (run.client.list_files()["items"], run.events()[-1]["seq"]) == ([], len(run.events()))
-    with closing(sqlite3.connect(stack.settings.data / "stanchion.db")) as file:
-        assert file.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        assert file.execute("PRAGMA foreign_key_check").fetchall() == []
