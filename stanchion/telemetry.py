@@ -26,7 +26,7 @@ def _histogram(name: str, unit: str, description: str, buckets: Sequence[float])
     return _meter.create_histogram(name, unit, description, explicit_bucket_boundaries_advisory=buckets)
 
 
-queue_time = _histogram("stanchion.run.queue_time", "s", "From a run's creation to its first model call", _SECONDS)
+queue_time = _histogram("stanchion.run.queue_time", "s", "From a run's creation to its first turn or step", _SECONDS)
 model_time = _histogram("gen_ai.client.operation.duration", "s", "One attempt at a model call", _SECONDS)
 tokens = _histogram("gen_ai.client.token.usage", "{token}", "Tokens of one model call", _TOKENS)
 turns = _meter.create_counter("stanchion.turns", "{turn}", "Loops begun, by all roles")

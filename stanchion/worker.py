@@ -42,7 +42,7 @@ async def running_worker(runtime: Runtime) -> AsyncIterator[None]:
     chores: dict[Callable[[], Awaitable[object]], float] = {
         watcher.look: WATCH_SECONDS,
         runtime.courier.sweep: 1,
-        Reconciler(runtime).look: RECONCILE_SECONDS,
+        Reconciler(runtime, watcher.take_advanced_runs).look: RECONCILE_SECONDS,
         partial(runtime.write, blobs.collect_abandoned_blobs): 600,
         partial(runtime.write, idempotency.forget_old_keys): 600,
         partial(packer.pack_ended_runs, runtime.database, age): packer.seconds_between_looks(age),

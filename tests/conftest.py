@@ -15,6 +15,8 @@ settings.register_profile(
     "quick", max_examples=50, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("quick")
+# As the command does, since most tests run a worker in this process.
+gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

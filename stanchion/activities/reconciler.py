@@ -3,6 +3,7 @@
 import itertools
 import json
 import logging
+from collections.abc import Callable, Container
 from contextlib import suppress
 from datetime import timedelta
 
@@ -25,8 +26,8 @@ log = logging.getLogger(__name__)
 
 
 class Reconciler:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, runtime: Runtime, take_advanced_runs: Callable[[], Container[str]]) -> None:
+        self._runtime, self._take_advanced_runs = runtime, take_advanced_runs
         self._after = ""
         self._looks = itertools.count()
 
@@ -48,8 +49,10 @@ class Reconciler:
                 await runtime.write(deletion.start, reference)
 
     async def _close_lost_runs(self) -> None:
+        # They had a workflow a moment ago. If one has lost it since, it stops advancing, and a later look asks.
+        advanced = self._take_advanced_runs()
         runs = await self._runtime.database.read(recovery.started_open_runs, self._after, _RUNS_AT_A_LOOK)
-        gone = [run for run in runs if await self._is_gone(run.workflow_id)]
+        gone = [run for run in runs if run.id not in advanced and await self._is_gone(run.workflow_id)]
         self._after = runs[-1].id if len(runs) == _RUNS_AT_A_LOOK else ""
         for run in gone:
             with suppress(NotFound):

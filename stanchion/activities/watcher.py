@@ -15,6 +15,7 @@ class Watcher:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._running: dict[asyncio.Timeout, Claim] = {}
+        self._ended: set[str] = set()
 
     @asynccontextmanager
     async def watching(self, claim: Claim) -> AsyncIterator[None]:
@@ -25,6 +26,12 @@ class Watcher:
                 yield
             finally:
                 self._running.pop(scope, None)
+                self._ended.add(claim.run_id)
+
+    def take_advanced_runs(self) -> set[str]:
+        """The runs in which a job has ended here since the last call."""
+        ended, self._ended = self._ended, set()
+        return ended
 
     async def look(self) -> None:
         if not (running := dict(self._running)):

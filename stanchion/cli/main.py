@@ -1,6 +1,7 @@
 """The `stanchion` command: parses the line, runs a command, and turns a refusal into a message and an exit status."""
 
 import argparse
+import gc
 import io
 import os
 import signal
@@ -43,6 +44,8 @@ def _list_commands(parser: argparse.ArgumentParser) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # At the usual 700, the objects of an import or a transaction are still alive, and are looked at again and again.
+    gc.set_threshold(20_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

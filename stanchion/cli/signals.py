@@ -39,7 +39,5 @@ async def forever() -> NoReturn:
     """Wait to be cancelled, as a server does once it has started."""
     # Otherwise each full collection would walk every imported module, and hold up all runs meanwhile.
     gc.freeze()
-    # At the usual 700, most of a transaction's objects are still alive, and are looked at again and again.
-    gc.set_threshold(20_000)
     while True:
         await asyncio.Event().wait()

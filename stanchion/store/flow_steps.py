@@ -67,6 +67,7 @@ def commit_step(db: Tx, flow: FlowRef, finished_step: int, advance: Advance) -> 
     state.position = advance.position
     if run.status == "queued":
         run.status = root.status = "running"
+        runs.note_queue_time(db, run)
         runs.announce_run(db, run)
     step = advance.position.step
     visits = [_add_visit(db, run, release, step, at, visit) for at, visit in enumerate(advance.visits)]

@@ -4,7 +4,6 @@ from itertools import accumulate, takewhile, tee
 
 from sqlalchemy import bindparam, select
 
-from stanchion import telemetry
 from stanchion.domain import prompts
 from stanchion.domain.builtin_tools import CHECKPOINT
 from stanchion.domain.cards import Task
@@ -32,8 +31,7 @@ def open_role(db: Tx, host: Host, run: RunRow, role: RoleRow, release: Release) 
     role.model = release.role(role.executor).model or release.agent.model or host.settings.model
     role.status = "running"
     if role.parent_id is None:
-        waited = (db.now - run.created_at).total_seconds()
-        db.after_commit.append(lambda: telemetry.queue_time.record(waited, {"gen_ai.agent.name": run.agent}))
+        runs.note_queue_time(db, run)
     window, is_task = host.window(role.model), run.kind == "task"
     if role.parent_id is None and is_task:
         _show_material(db, run, role, window, release)

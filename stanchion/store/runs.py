@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, Literal
 
 from sqlalchemy import select
 
+from stanchion import telemetry
 from stanchion.domain import steps
 from stanchion.domain.access import Principal
 from stanchion.domain.agents import Executor, RoleLimits
@@ -89,6 +91,12 @@ def begin_visit(db: Tx, run: RunRow, visit: RoleRow) -> None:
     """A node's own time starts when it does, since a large for_each makes its visits queue."""
     visit.status, visit.deadline = "running", deadline_after(db, visit.limits)
     announce_role(db, run, visit, "role.started")
+
+
+def note_queue_time(db: Tx, run: RunRow) -> None:
+    label = "stanchion.flow.name" if run.kind == "flow" else "gen_ai.agent.name"
+    waited = (db.now - run.created_at).total_seconds()
+    db.after_commit.append(partial(telemetry.queue_time.record, waited, {label: run.agent}))
 
 
 def deadline_after(db: Tx, limits: RoleLimits) -> datetime | None:

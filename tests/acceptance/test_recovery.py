@@ -50,7 +50,7 @@ async def look(address, settings, *, namespace="default", once_connected=lambda:
     temporal = await Temporal.connect(address, namespace=namespace)
     once_connected()
     with closing(Database(settings.resolved_database_url)) as database:
-        await Reconciler(Runtime(App(), settings, database, temporal)).look()
+        await Reconciler(Runtime(App(), settings, database, temporal), set).look()
 
 
 def fate(card):

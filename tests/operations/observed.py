@@ -4,7 +4,7 @@ import logging
 
 from mcp.shared._otel import send_span
 
-from stanchion import App, Approval, Patch
+from stanchion import App, Approval, Flow, Patch
 from stanchion.testing import call, http_error, say
 from tests.support.agent_runs import delegate, planner_with, task_of
 
@@ -28,12 +28,17 @@ def observed_app():
         with send_span("tools/call", {"name": "pay"}):
             raise ConnectionError(f"{MARKER} exception")
 
+    @app.tool(effect="read")
+    def nothing() -> None:
+        """Do nothing."""
+
     @app.hook("after_tool")
     def stamp(call):
         return Patch(result=f"{MARKER} patch") if call.name == "look" else None
 
     tools = {"tools": ["look", "pay"]}
     retry = {"enabled": True, "delay_seconds": 1}
+    app.add(Flow(name="errand", start="look", nodes={"look": {"tool": "nothing"}}))
     return planner_with(app=app, executor=tools, instructions=f"{MARKER} orders", hooks=["stamp"], retry=retry, **tools)
 
 

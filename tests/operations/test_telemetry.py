@@ -62,6 +62,7 @@ def seen(temporal_address, tmp_path_factory):
         wait_until(lambda: sum(span.name == "CompleteWorkflow:AgentRun" for span in collector.spans()) == 2)
         # The first run's queue time was lost with the worker that measured it.
         greeting = Run(scene.stack, GREETING).ended()["id"]
+        assert reviewer.get_run(reviewer.start_flow("errand")["run_id"], wait=60)["status"] == "succeeded"
         worker.drain()
         api.drain()
         spans = [span for span in collector.spans() if span.trace_id == TRACE]
@@ -146,6 +147,7 @@ def test_metrics_count_what_the_second_worker_did(seen):
     assert last("stanchion.takeovers").as_int == 1
     assert last("stanchion.turns", {"gen_ai.agent.name": "helper"}).as_int == 4
     assert last("stanchion.run.queue_time", {"gen_ai.agent.name": "helper"}).count == 1
+    assert last("stanchion.run.queue_time", {"stanchion.flow.name": "errand"}).count == 1
     assert last("gen_ai.client.token.usage", {"gen_ai.token.type": "input"}).sum == 50
     assert last("gen_ai.client.token.usage", {"gen_ai.token.type": "output"}).sum == 25
     assert last("gen_ai.client.operation.duration", {"error.type": "model_error"}).count == 1
