@@ -10,7 +10,8 @@ _LONGEST_MESSAGE = 4000
 
 
 def storable(text: str) -> str:
-    return _UNSTORABLE.sub("\ufffd", text)
+    # Python knows without looking whether a text is ASCII, and most are.
+    return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
 def reportable(message: str) -> str:

@@ -71,7 +71,8 @@ class Database:
             for step in db.before_commit:
                 step()
             write_out(db, self.changes.notices(db))
-            db.commit()
+            if db.in_transaction():
+                db.commit()
         for step in db.after_commit:
             step()
         self.changes.announce(news_of(db))

@@ -33,10 +33,11 @@ class _Change(NamedTuple):
 
 def write_out(db: Tx, notices: Notices) -> None:
     """`notices` are PostgreSQL notifications, as channel and payload. The session is left empty."""
-    new, dirty = db.new, db.dirty
+    new, dirty = db.new_rows(), db.changed_rows()
     if db.deleted or len(new) + len(dirty) > _MOST_ROWS:
+        db.take_in_rows()
         db.flush()
-        new, dirty = db.new, db.dirty
+        new, dirty = db.new_rows(), db.changed_rows()
     dialect = db.engine.dialect
     # Reading a row that a lock has expired would flush the new ones, which would then be inserted twice.
     with db.no_autoflush:

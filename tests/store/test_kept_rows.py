@@ -1,10 +1,12 @@
 """A worker goes on from the rows that it kept, and must notice when they are out of date."""
 
 import pytest
-from sqlalchemy import event
+from sqlalchemy import event, select
 
 from stanchion.store import audit
+from stanchion.store.operations import path
 from stanchion.store.operations.work import Superseded, ToolAnswer
+from stanchion.store.tables import OperationRow
 from tests.support.agent_runs import app_with, echo
 from tests.support.by_hand import ANA, PlayedRun, publish
 
@@ -57,3 +59,15 @@ def test_a_worker_that_was_taken_over_writes_nothing_from_what_it_kept(run):
 
     assert (run.events(), run.now()) == before
     assert run.operation(steps[0]).raw is None
+
+
+def test_a_query_sees_what_a_presuming_transaction_has_done_so_far(run):
+    [step] = run.calls(ECHO)
+
+    def claim_and_ask(db):
+        path.claim(db, run.host, step)
+        was_presuming = db.presumed is not None
+        return was_presuming, db.scalar(select(OperationRow.status).filter_by(id=step.operation_id)), db.presumed
+
+    assert run.write(claim_and_ask) == (True, "running", None)
+    assert [each["id"] for each in run.records("operation.started")].count(step.operation_id) == 1

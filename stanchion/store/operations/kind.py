@@ -41,7 +41,7 @@ class Kind(ABC):
 
     @property
     def accounts(self) -> list[RoleRow | RunRow]:
-        return records.accounts_of(self.run, self.role)
+        return records.accounts_of(self.db, self.run, self.role)
 
     @property
     def window(self) -> int:

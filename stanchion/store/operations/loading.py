@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from sqlalchemy import bindparam, inspect, select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import make_transient, make_transient_to_detached
+from sqlalchemy.orm.attributes import instance_state
 
 from stanchion.domain.errors import NotFound
 from stanchion.domain.steps import Step, model_operation_id
@@ -74,21 +75,23 @@ def load(db: Tx, kept_rows: KeptRows, step: Step) -> tuple[Rows, OperationRow | 
 def _keep(db: Tx, kept_rows: KeptRows, rows: Rows) -> None:
     if rows.turn is None or not rows.role.is_open:
         return
-    planned = (new for new in db.new if isinstance(new, OperationRow) and new.role_id == rows.role.id)
+    planned = (new for new in db.new_rows() if isinstance(new, OperationRow) and new.role_id == rows.role.id)
     still_open = {each.id: each for each in (*rows.operations.values(), *planned) if each.finished_at is None}
     rows.operations = dict(islice(still_open.items(), _MOST_KEPT_OPERATIONS))
     db.after_commit.append(partial(_put, kept_rows, rows.run.scope_id, rows))
 
 
 def _put(kept_rows: KeptRows, scope_id: str, rows: Rows) -> None:
-    for row in (rows.run, rows.role, *rows.operations.values()):
-        _mark_as_stored(row)
-    kept_rows.put(scope_id, rows)
+    kept = rows.run, rows.role, *rows.operations.values()
+    # A kept row is in no session, so it could not fetch what it lacks.
+    if not any(instance_state(row).expired_attributes for row in kept):
+        for row in kept:
+            _mark_as_stored(row)
+        kept_rows.put(scope_id, rows)
 
 
 def _mark_as_stored(row: Row) -> None:
-    if inspect(row).transient:
-        # A new row's defaults are not among its values, and would otherwise be fetched.
-        vars(row).update(defaults_of(type(row)) | vars(row))
+    # A new row's defaults are not among its values.
+    vars(row).update(defaults_of(type(row)) | vars(row))
     make_transient(row)
     make_transient_to_detached(row)

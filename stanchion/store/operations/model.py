@@ -113,7 +113,7 @@ class ModelCall(Kind):
         if isinstance(grant, Failure):
             self.fail("failed", grant)
             return None
-        records.reserve(self.run, self.role, self.row, grant.reservation)
+        records.reserve(self.db, self.run, self.role, self.row, grant.reservation)
         if grant.output_cap is not None:
             self.amend(max_output_tokens=grant.output_cap)
         self.begin_attempt()
@@ -181,7 +181,7 @@ class ModelCall(Kind):
             estimated=usage.estimated,
         )
         self.row.usage = spend.plus(self.row.usage) if self.row.usage else spend
-        records.charge(self.run, self.role, spend)
+        records.charge(self.db, self.run, self.role, spend)
 
 
 def _changed_contents(present: list[dict[str, str]], wanted: Any) -> dict[int, str]:

@@ -5,7 +5,6 @@ from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import select
-from sqlalchemy.orm import object_session
 
 from stanchion.domain.budget import Reservation, Spend
 from stanchion.domain.context import Entry, EntryKind
@@ -32,28 +31,27 @@ class Stage(StrEnum):
     DONE = "done"
 
 
-def accounts_of(run: RunRow, role: RoleRow) -> list[RoleRow | RunRow]:
+def accounts_of(db: Tx, run: RunRow, role: RoleRow) -> list[RoleRow | RunRow]:
     """In a flow, an agent node's limits also cover its executors."""
-    db = object_session(role)
-    return [role, db.get_one(RoleRow, role.parent_id), run] if db and runs.is_beneath_a_node(run, role) else [role, run]
+    return [role, db.get_one(RoleRow, role.parent_id), run] if runs.is_beneath_a_node(run, role) else [role, run]
 
 
-def charge(run: RunRow, role: RoleRow, spend: Spend) -> None:
-    for account in accounts_of(run, role):
+def charge(db: Tx, run: RunRow, role: RoleRow, spend: Spend) -> None:
+    for account in accounts_of(db, run, role):
         account.usage = account.usage.plus(spend)
 
 
-def reserve(run: RunRow, role: RoleRow, operation: OperationRow, reservation: Reservation) -> None:
+def reserve(db: Tx, run: RunRow, role: RoleRow, operation: OperationRow, reservation: Reservation) -> None:
     if reservation.tokens:
         operation.reserved = reservation
-        for account in accounts_of(run, role):
+        for account in accounts_of(db, run, role):
             account.reserved = account.reserved.plus(reservation)
 
 
 def release(db: Tx, run: RunRow, role: RoleRow, operation: OperationRow) -> None:
     if operation.reserved is None:
         return
-    for account in accounts_of(run, role):
+    for account in accounts_of(db, run, role):
         account.reserved = account.reserved.plus(operation.reserved, -1)
     operation.reserved = None
     if role.parent_id is not None:

@@ -56,7 +56,7 @@ class ToolCall(Kind):
             elif self.role.parent_id is not None:
                 records.halt(self.db, self.run, self.role, failure)
             return self.fail("failed", failure)
-        records.charge(self.run, self.role, Spend(tool_calls=1))
+        records.charge(self.db, self.run, self.role, Spend(tool_calls=1))
         if self.row.error or self.row.name not in self.tools:
             unknown = Failure(code="unknown_tool", message=prompts.unknown_tool(self.row.name, list(self.tools)))
             return self.fail("invalid", self.row.error or unknown)
@@ -101,7 +101,7 @@ class ToolCall(Kind):
         self._show_activity(finished=False)
         assert self.row.room_tokens is not None
         room = min(self.row.room_tokens, self.host.settings.max_shown_result_bytes // 4)
-        return tool_job(self.db, self.release, self.run, self.row, self.tool, room)
+        return tool_job(self.db, self.release, self.run, self.role, self.row, self.tool, room)
 
     def save(self, outcome: Outcome) -> None:
         if isinstance(outcome, StoreChange):
@@ -165,8 +165,9 @@ class ToolCall(Kind):
         return Verdict("ended" if self.halt else "done")
 
 
-def tool_job(db: Tx, release: Release, run: RunRow, row: OperationRow, tool: ToolDeclaration, room: int) -> RunTool:
-    role = db.get_one(RoleRow, row.role_id)
+def tool_job(
+    db: Tx, release: Release, run: RunRow, role: RoleRow, row: OperationRow, tool: ToolDeclaration, room: int
+) -> RunTool:
     return RunTool(
         tool=tool,
         arguments=row.arguments or {},

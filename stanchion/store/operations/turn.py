@@ -26,7 +26,7 @@ def begin_turn(db: Tx, host: Host, step: Step, run: RunRow, role: RoleRow) -> Op
     """Make the turn's operation, or end the role if it may not have one."""
     if step.child_closed:
         endings.abandon_calls(db, run, role, runs.reason_to_halt(db, run, role) or _CALL_LOST)
-    if error := runs.reason_to_halt(db, run, role) or _out_of_loops(run, role):
+    if error := runs.reason_to_halt(db, run, role) or _out_of_loops(db, run, role):
         endings.end_role(db, run, role, error=error)
         return None
     if role.model is None:
@@ -40,8 +40,8 @@ def begin_turn(db: Tx, host: Host, step: Step, run: RunRow, role: RoleRow) -> Op
     return row
 
 
-def _out_of_loops(run: RunRow, role: RoleRow) -> Failure | None:
-    spent = (each for each in records.accounts_of(run, role) if budget.tickets_left([each], "loops") < 1)
+def _out_of_loops(db: Tx, run: RunRow, role: RoleRow) -> Failure | None:
+    spent = (each for each in records.accounts_of(db, run, role) if budget.tickets_left([each], "loops") < 1)
     return next((budget.out_of_tickets(account, "loops") for account in spent), None)
 
 
@@ -63,14 +63,14 @@ class Turn(ModelCall):
     def admit(self) -> None:
         self.row.arguments = {"tools": []}
         # Another role may have taken the last ticket while this one listed the tools of its MCP servers.
-        if exhausted := _out_of_loops(self.run, self.role):
+        if exhausted := _out_of_loops(self.db, self.run, self.role):
             self.fail("failed", exhausted)
             return
         self._take_supplements()
         self._take_shared_notes()
         paging = self.context.has_cut_result
         self.amend(tools=[name for name, tool in self.tools.items() if paging or tool is not builtin_tools.READ_RESULT])
-        records.charge(self.run, self.role, Spend(loops=1))
+        records.charge(self.db, self.run, self.role, Spend(loops=1))
         self.db.after_commit.append(partial(telemetry.turns.add, 1, {"gen_ai.agent.name": self.run.agent}))
 
     def _take_supplements(self) -> None:

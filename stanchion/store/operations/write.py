@@ -67,4 +67,4 @@ def lookup_job(db: Tx, effect_id: str, on_request: bool) -> RunTool | None:
     role = db.get_one(RoleRow, operation.role_id)
     release = definitions.load_release(db, role.release_id)
     run = db.get_one(RunRow, effect.run_id)
-    return tool_job(db, release, run, operation, toolsets.role_tools(db, run, role)[effect.tool], 0)
+    return tool_job(db, release, run, role, operation, toolsets.role_tools(db, run, role)[effect.tool], 0)
