@@ -1,6 +1,7 @@
 """The bytes that a run leaves behind."""
 
 import sqlite3
+import sys
 import time
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from datetime import timedelta
 import psycopg
 
 from bench._rig import Stanchion, Timing
-from stanchion.activities.packer import pack_ended_runs
+from stanchion.store import packing
 from stanchion.store.database import Database
 
 USER_TABLES = "SELECT relid::regclass::text FROM pg_stat_user_tables"
@@ -50,11 +51,13 @@ async def weighed_runs(rig, runtime, turns, count):
 
 
 async def pack(runtime):
-    """Do now what a Stanchion worker does ten minutes after a run's end, and return the seconds that it took."""
+    """Do now what a Stanchion worker does ten minutes after a run's end, without its rests, and return the seconds."""
     start = time.monotonic()
     if isinstance(runtime, Stanchion):
         with closing(Database(runtime.database_url)) as database:
-            await pack_ended_runs(database, timedelta())
+            for run in await database.read(packing.runs_to_pack, timedelta(), sys.maxsize):
+                while not await database.write(packing.pack_some, *run):
+                    pass
     return time.monotonic() - start
 
 

@@ -60,7 +60,7 @@ def list_operations(db: Tx, principal: Principal, run_id: str, paging: Paging) -
     run, show = access.own_run(db, principal, run_id), OperationView.model_validate
     if not run.is_packed:
         operations = select(OperationRow).filter_by(run_id=run_id)
-        return page_by_count(db, operations, [OperationRow.seq, OperationRow.position], paging, show)
+        return page_by_count(db, operations, packs.OPERATION_ORDER, paging, show)
     packed = packs.Operations(db, run)
     start, end = paging.span(lambda: len(packed))
     return paging.page([show(packed[at]) for at in range(start, min(end, len(packed)))], start, more=end < len(packed))
@@ -70,8 +70,7 @@ def list_batches(db: Tx, principal: Principal, run_id: str, paging: Paging) -> P
     run = access.own_run(db, principal, run_id)
     if run.is_packed:
         found = list(islice(_packed_batches(packs.Operations(db, run), paging), paging.limit + 1))
-        cursor = str(found[paging.limit - 1][0].seq) if len(found) > paging.limit else None
-        return Page(items=[_batch(calls) for calls in found[: paging.limit]], next_cursor=cursor)
+        return paging.page_by_key(found, lambda calls: calls[0].seq, _batch)
 
     def batch(first: OperationRow) -> BatchView:
         members = select(OperationRow).filter_by(run_id=run_id, seq=first.seq, role_id=first.role_id, turn=first.turn)

@@ -35,7 +35,8 @@ def erase(db: Tx, scope_id: str, agent: str | None) -> None:
             cards.withdraw_from_project(db, card)
         db.execute(delete(StreamRow).filter_by(id=scope_id))
         return
-    packing.unpack(db, scope_id)
+    concerned = db.scalars(select(RunRow).where(RunRow.id.in_(roles_concerned(RoleRow.run_id, scope_id, agent)))).all()
+    packing.unpack(db, scope_id, concerned)
     roles = roles_concerned(RoleRow.id, scope_id, agent)
     operations = select(OperationRow.id).where(
         OperationRow.run_id.in_(roles_concerned(RoleRow.run_id, scope_id, agent)), OperationRow.role_id.in_(roles)
@@ -45,7 +46,7 @@ def erase(db: Tx, scope_id: str, agent: str | None) -> None:
         _blank_events(db, scope_id, EventRow.data[noun]["id"].as_string().in_(records))
         idempotency.forget_answers(db, scope_id, records)
         db.execute(delete(table).where(table.operation_id.in_(operations)))
-    for run in db.scalars(select(RunRow).where(RunRow.id.in_(roles_concerned(RoleRow.run_id, scope_id, agent)))).all():
+    for run in concerned:
         if run.kind == "flow":
             _erase_visits(db, run, roles, operations)
         else:

@@ -1,9 +1,10 @@
-"""Moving the records of ended runs into packs, and back. No transaction is long enough to hold up a run."""
+"""Moving the records of ended runs into packs, and back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
+from itertools import islice
 
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import bindparam, delete, select
 
 from stanchion.store import packs, streams
 from stanchion.store.tables import EventRow, OperationRow, PackRow, RunRow
@@ -16,7 +17,7 @@ _OTHER_UNPACKED_RUN = (
 _OPERATIONS = (
     select(*packs.columns_to_pack(OperationRow))
     .where(OperationRow.run_id == bindparam("run"), OperationRow.seq >= bindparam("seq"))
-    .order_by(OperationRow.seq, OperationRow.position)
+    .order_by(*packs.OPERATION_ORDER)
     .offset(bindparam("skipped"))
     .limit(packs.MOST_ROWS)
     # One result may be megabytes long.
@@ -44,7 +45,7 @@ def runs_to_pack(db: Tx, age: timedelta, limit: int) -> Sequence[tuple[str, str]
 
 
 def pack_some(db: Tx, scope_id: str, run_id: str) -> bool:
-    """Return True once the run is done. Until then its operations are read from their rows."""
+    """A step too short to hold up a run. Return True after the last: until then, operations are read from rows."""
     stream = streams.lock(db, scope_id)
     run = db.get(RunRow, run_id)
     if run is None or run.is_packed:
@@ -64,12 +65,14 @@ def _pack_operations(db: Tx, run: RunRow) -> bool:
     packed = packs.Operations(db, run)
     done = len(packed)
     seq = packed[done - 1].seq if done else 0
-    with db.stored(_OPERATIONS, run=run.id, seq=seq, skipped=done - packed.count_before(seq)) as found:
+    done_of_that_seq = done - packed.count_before(seq)
+    with db.stored(_OPERATIONS, run=run.id, seq=seq, skipped=done_of_that_seq) as found:
         pack = packs.make(OperationRow, run.scope_id, run.id, enumerate(found, done + 1))
         if pack is None:
             return True
         db.add(pack)
-        return pack.last - done < packs.MOST_ROWS and found.first() is None
+        has_room_left = pack.last - done < packs.MOST_ROWS
+        return has_room_left and found.first() is None
 
 
 def _pack_events(db: Tx, stream_id: str, last_seq: int) -> bool:
@@ -82,11 +85,19 @@ def _pack_events(db: Tx, stream_id: str, last_seq: int) -> bool:
     return pack.last == last_seq
 
 
-def unpack(db: Tx, scope_id: str) -> None:
-    """For a change to what has ended. Its runs are packed again afterwards."""
-    db.add_all(packs.events_after(db, scope_id, 0))
-    for run in db.scalars(select(RunRow).filter_by(scope_id=scope_id, is_packed=True)).all():
+def unpack(db: Tx, scope_id: str, runs: Iterable[RunRow]) -> None:
+    """The scope's events and these runs' operations, for a change to them. The runs are packed again afterwards."""
+    _restore(db, packs.events_after(db, scope_id, 0))
+    db.execute(delete(PackRow).filter_by(stream_id=scope_id, list_name=packs.EVENTS))
+    for run in runs:
         stayed = set(db.scalars(select(OperationRow.id).filter_by(run_id=run.id)))
-        db.add_all(each for each in packs.Operations(db, run) if each.id not in stayed)
-    db.execute(update(RunRow).filter_by(scope_id=scope_id).values(is_packed=False))
-    db.execute(delete(PackRow).filter_by(stream_id=scope_id))
+        _restore(db, (each for each in packs.Operations(db, run) if each.id not in stayed))
+        db.execute(delete(PackRow).filter_by(stream_id=scope_id, list_name=run.id))
+        run.is_packed = False
+
+
+def _restore(db: Tx, rows: Iterator[EventRow | OperationRow]) -> None:
+    # One flush of them all could leave the transaction idle for longer than PostgreSQL allows.
+    while some := list(islice(rows, packs.MOST_ROWS)):
+        db.add_all(some)
+        db.flush()

@@ -1,7 +1,7 @@
 """Rows that will not change again, compressed a few hundred at a time. They take about a twentieth of the room.
 
 A pack is zlib-compressed JSON: `{"numbers": [1, …], "columns": {name: [value, …]}}`. Times are in ISO 8601, and a
-JSON column is kept as its text. A column that is added later reads as its default. To rename or reshape one, a
+JSON column is kept as its text. A column that is added later reads as its default. To drop, rename or reshape one, a
 migration must rewrite the packs too.
 """
 
@@ -15,6 +15,7 @@ from typing import Any, Generic, TypeVar
 
 from sqlalchemy import JSON, ColumnElement, Text, bindparam, cast, select
 
+from stanchion.store.cache import RecentValues
 from stanchion.store.columns import Typed, UtcTime
 from stanchion.store.tables import EventRow, OperationRow, PackRow, RunRow
 from stanchion.store.transaction import Tx
@@ -25,6 +26,9 @@ Packed = TypeVar("Packed", EventRow, OperationRow)
 EVENTS = "events"
 MOST_ROWS = 500
 _ENOUGH_CHARACTERS = 500_000
+_PACKS_AT_HAND = 16
+# Parallel roles can give two operations one `seq`, so it takes the id to make the order the same every time.
+OPERATION_ORDER = OperationRow.seq, OperationRow.position, OperationRow.id
 
 _OF_LIST = PackRow.stream_id == bindparam("stream"), PackRow.list_name == bindparam("name")
 _ENDS = select(PackRow.last).where(*_OF_LIST).order_by(PackRow.last)
@@ -62,6 +66,9 @@ class Pack(Generic[Packed]):
         self._columns: dict[str, list[Any]] = document["columns"]
         self.numbers: list[int] = document["numbers"]
 
+    def numbers_where(self, column: str, value: str) -> list[int]:
+        return [number for number, held in zip(self.numbers, self._columns[column], strict=True) if held == value]
+
     def __getitem__(self, number: int) -> Packed:
         read, at = _readers(self._table), bisect_left(self.numbers, number)
         values: dict[str, Any] = {
@@ -88,14 +95,26 @@ def _holding(db: Tx, table: type[Packed], stream_id: str, name: str, after: int)
     return None if content is None else Pack(table, content)
 
 
-def events_after(db: Tx, stream_id: str, after: int) -> Iterator[EventRow]:
+def events_after(db: Tx, stream_id: str, after: int, run_id: str | None = None) -> Iterator[EventRow]:
     while pack := _holding(db, EventRow, stream_id, EVENTS, after):
-        yield from (pack[seq] for seq in pack.numbers if seq > after)
+        wanted = pack.numbers if run_id is None else pack.numbers_where("run_id", run_id)
+        yield from (pack[seq] for seq in wanted if seq > after)
         after = pack.numbers[-1]
 
 
+def event_at(db: Tx, stream_id: str, seq: int) -> EventRow | None:
+    """A page of a project's events refers to the same few packs again and again."""
+    at_hand: RecentValues[Pack[EventRow]] = db.info.setdefault(EVENTS, RecentValues(_PACKS_AT_HAND))
+    pack = at_hand.get(stream_id)
+    if pack is None or not pack.numbers[0] <= seq <= pack.numbers[-1]:
+        if (pack := _holding(db, EventRow, stream_id, EVENTS, seq - 1)) is None:
+            return None
+        at_hand.put(stream_id, pack)
+    return pack[seq]
+
+
 class Operations:
-    """A run's packed operations as a list, in the order of `seq` and `position`. Packs are read as they are reached."""
+    """A run's packed operations as a list, in `OPERATION_ORDER`. Packs are read as they are reached."""
 
     def __init__(self, db: Tx, run: RunRow) -> None:
         self._ends = db.stored(_ENDS, stream=run.scope_id, name=run.id).scalars().all()

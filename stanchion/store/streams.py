@@ -99,8 +99,7 @@ def last_seq(db: Tx, stream_id: str) -> int:
 
 def events_after(db: Tx, stream_id: str, after: int, limit: int, run_id: str | None = None) -> list[Event]:
     """The oldest events of a stream may be in packs, and the rest are rows."""
-    packed = (row for row in packs.events_after(db, stream_id, after) if run_id in (None, row.run_id))
-    rows = list(islice(packed, limit))
+    rows = list(islice(packs.events_after(db, stream_id, after, run_id), limit))
     query = select(EventRow).where(EventRow.stream_id == stream_id, EventRow.seq > after)
     if run_id is not None:
         query = query.where(EventRow.run_id == run_id)
@@ -110,4 +109,4 @@ def events_after(db: Tx, stream_id: str, after: int, limit: int, run_id: str | N
 
 
 def event_at(db: Tx, stream_id: str, seq: int) -> EventRow | None:
-    return db.get(EventRow, (stream_id, seq)) or next(packs.events_after(db, stream_id, seq - 1), None)
+    return db.get(EventRow, (stream_id, seq)) or packs.event_at(db, stream_id, seq)

@@ -18,7 +18,7 @@ from stanchion.settings import Settings
 from stanchion.store.database import Database
 from stanchion.store.tables import OutboxRow
 from stanchion.testing import ScriptedModel, Stack, say
-from tests.support.agent_runs import outcome, with_temporal
+from tests.support.agent_runs import Run, app_with, outcome, with_temporal
 from tests.support.commands import Shell
 from tests.support.desk import Desk, Gate, checkpoint, finding, open_desk
 from tests.support.flows import FlowCase, edge, flow_app, flow_of
@@ -45,12 +45,12 @@ def unsent_letters(settings):
         return db.query(OutboxRow).count()
 
 
-async def look(address, settings, *, namespace="default", once_connected=lambda: None):
+async def look(address, settings, *, namespace="default", once_connected=lambda: None, advanced=()):
     """One look, by a reconciler that holds none of the work."""
     temporal = await Temporal.connect(address, namespace=namespace)
     once_connected()
     with closing(Database(settings.resolved_database_url)) as database:
-        await Reconciler(Runtime(App(), settings, database, temporal), set).look()
+        await Reconciler(Runtime(App(), settings, database, temporal), lambda: advanced).look()
 
 
 def fate(card):
@@ -173,3 +173,14 @@ def test_a_terminated_flow_is_interrupted_and_leaves_no_approval_and_no_temporar
     assert outcome(run.now()) == ("interrupted", "interrupted")
     assert run.visits() == [("note", "succeeded"), ("pay", "interrupted")]
     assert (run.status_of(approval), ledger.requests) == ("cancelled", [])
+
+
+def test_a_run_that_has_just_advanced_is_asked_about_at_a_later_look(temporal_address, start_stack):
+    run = Run(start_stack(app_with(), worker=False))
+    wait_until(lambda: not unsent_letters(run.stack.settings))
+    with_temporal(temporal_address, lambda temporal: temporal.get_workflow_handle(run.id).terminate())
+
+    asyncio.run(look(temporal_address, run.stack.settings, advanced={run.id}))
+    assert run.now()["status"] == "queued"
+    asyncio.run(look(temporal_address, run.stack.settings))
+    assert run.now()["status"] == "interrupted"

@@ -188,6 +188,7 @@ SCENARIOS = {
     "reconciliation": Scenario(reconciliation, "TIMER_FIRED"),
     "foreground": Scenario(foreground, "core_local_activity"),
     "joined_turns": Scenario(joined_turns, "call_tools_and_model"),
+    "joined_turns_in_short": Scenario(joined_turns, "call_tools_and_model"),
     "task_waiting_for_a_slot": Scenario(task_waiting_for_a_slot, "WORKFLOW_EXECUTION_SIGNALED"),
     "retry_timer": Scenario(retry_timer, "TIMER_FIRED"),
     "compaction": Scenario(compaction, "compact_context"),

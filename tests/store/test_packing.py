@@ -1,14 +1,18 @@
 """When records are packed, in what steps, and who may come too late."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from threading import Barrier
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text, update
 
+from stanchion.activities.packer import pack_ended_runs
 from stanchion.store import audit, packing, packs
 from stanchion.store.operations.work import Superseded, ToolAnswer
 from stanchion.store.pages import Paging
-from stanchion.store.tables import EventRow, OperationRow, PackRow
+from stanchion.store.tables import EventRow, OperationRow, PackRow, RunRow
 from tests.support.agent_runs import app_with, echo
 from tests.support.by_hand import ANA, PlayedRun, publish
 
@@ -108,7 +112,53 @@ def test_unpacking_gives_back_every_row_at_any_step(run, monkeypatch, steps):
     for _ in range(steps):
         pack_some(run)
 
-    run.write(packing.unpack, run.scope)
+    run.write(lambda db: packing.unpack(db, run.scope, [db.get(RunRow, run.id)]))
 
     assert (run.write(rows), count(run, PackRow)) == (before, 0)
     assert run.write(packing.runs_to_pack, timedelta(), 10) == [(run.scope, run.id)]
+
+
+def test_operations_that_share_a_number_are_each_packed_once(run, monkeypatch):
+    monkeypatch.setattr(packs, "_ENOUGH_CHARACTERS", 1)
+    for _ in range(12):
+        run.record(run.claim(*run.calls(ECHO)), ToolAnswer("flour"))
+    run.answer("Done.")
+    run.write(lambda db: db.execute(update(OperationRow).values(seq=1, position=None)))
+    whole = records_of(run)
+
+    while not pack_some(run):
+        pass
+
+    assert records_of(run) == whole
+    assert [each.id for each in whole[0]] == sorted(each.id for each in whole[0])
+
+
+def test_two_workers_that_pack_one_run_lose_and_repeat_nothing(run, monkeypatch):
+    monkeypatch.setattr(packs, "_ENOUGH_CHARACTERS", 1000)
+    for _ in range(5):
+        run.record(run.claim(*run.calls(ECHO)), ToolAnswer("flour"))
+    run.answer("Done.")
+    whole, both_ready = records_of(run), Barrier(2, timeout=10)
+
+    def pack_all(_):
+        both_ready.wait()
+        while not pack_some(run):
+            pass
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(pack_all, range(2)))
+
+    assert (records_of(run), count(run, OperationRow), count(run, EventRow)) == (whole, 0, 0)
+
+
+def test_a_run_that_cannot_be_packed_is_named_and_holds_up_no_other(run, database, caplog):
+    other = PlayedRun(run.host, "helper")
+    for each in (run, other):
+        each.answer("Done.")
+    whole = records_of(run)
+    run.write(lambda db: db.execute(text("UPDATE runs SET principal = '7' WHERE id = :id"), {"id": run.id}))
+
+    asyncio.run(pack_ended_runs(database, timedelta()))
+
+    assert run.write(packing.runs_to_pack, timedelta(), 10) == [(run.scope, run.id)]
+    assert (run.events(), f"{run.id} could not be packed" in caplog.text) == (whole[1], True)
