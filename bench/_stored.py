@@ -18,8 +18,8 @@ USER_TABLES = "SELECT relid::regclass::text FROM pg_stat_user_tables"
 
 @dataclass(frozen=True)
 class Stored:
-    history: float
-    sql: float
+    history: int
+    sql: int
 
     @property
     def megabytes(self):
@@ -28,26 +28,25 @@ class Stored:
 
 @dataclass(frozen=True)
 class Weighed:
-    """A run's timings, and what one run adds to Temporal's histories and to the runtime's own database."""
+    """A run's timing, and what it added to Temporal's histories and to the runtime's own database."""
 
-    timings: list[Timing]
+    timing: Timing
     fresh: Stored
     at_rest: Stored
 
 
-async def weighed_runs(rig, runtime, turns, count):
-    """A database grows by whole pages, so several runs are weighed together."""
+async def weighed_run(rig, runtime, turns):
     await pack(runtime)
     before = await _stored(rig, runtime)
 
     async def added():
         after = await _stored(rig, runtime)
-        return Stored((after.history - before.history) / count, (after.sql - before.sql) / count)
+        return Stored(after.history - before.history, after.sql - before.sql)
 
-    timings = [await rig.timed(runtime, turns) for _ in range(count)]
+    timing = await rig.timed(runtime, turns)
     fresh = await added()
     await pack(runtime)
-    return Weighed(timings, fresh, await added())
+    return Weighed(timing, fresh, await added())
 
 
 async def pack(runtime):

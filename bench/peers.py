@@ -12,13 +12,13 @@ import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 from platformdirs import user_cache_path
 
 from bench._chart import Panel, draw
 from bench._rig import ROOT, report, running_rig
-from bench._stored import pack, weighed_runs
+from bench._stored import pack, weighed_run
 
 CHART = ROOT / "docs" / "images" / "peers.svg"
 SHORT = 10
@@ -50,13 +50,13 @@ ENTRANTS = {
 class Size:
     short_rounds: int
     crowd_rounds: int
-    long_runs: int
+    long_rounds: int
     long: int
     at_once: int
 
 
-FULL = Size(short_rounds=15, crowd_rounds=3, long_runs=3, long=100, at_once=50)
-QUICK = Size(short_rounds=1, crowd_rounds=1, long_runs=1, long=20, at_once=3)
+FULL = Size(short_rounds=15, crowd_rounds=3, long_rounds=3, long=100, at_once=50)
+QUICK = Size(short_rounds=1, crowd_rounds=1, long_rounds=1, long=20, at_once=3)
 
 
 @dataclass(frozen=True)
@@ -115,11 +115,15 @@ async def race(names, size):
                 samples["crowd"][name].append(SHORT * size.at_once / timing.seconds)
                 if name in OURS:
                     samples["packing"][name].append(await pack(runtime) / timing.seconds)
-        for name, runtime in runtimes.items():
-            weighed = await weighed_runs(rig, runtime, size.long, size.long_runs)
-            samples["long"][name] = [1000 * timing.seconds / size.long for timing in weighed.timings]
-            samples["stored"][name], samples["fresh"][name] = [weighed.at_rest.megabytes], [weighed.fresh.megabytes]
-    return {key: {name: median(values) for name, values in by_name.items()} for key, by_name in samples.items()}
+        for _ in range(size.long_rounds):
+            for name, runtime in runtimes.items():
+                weighed = await weighed_run(rig, runtime, size.long)
+                samples["long"][name].append(1000 * weighed.timing.seconds / size.long)
+                samples["stored"][name].append(weighed.at_rest.megabytes)
+                samples["fresh"][name].append(weighed.fresh.megabytes)
+    # A database grows by whole pages, which a mean evens out.
+    typical = defaultdict(lambda: median, stored=mean, fresh=mean)
+    return {key: {name: typical[key](each) for name, each in by_name.items()} for key, by_name in samples.items()}
 
 
 def print_table(names, figures, shown):
@@ -138,7 +142,7 @@ def judge(name, figures, shown):
             bound, within = (
                 ("least", ratio >= measure.target) if measure.more_is_better else ("most", ratio <= measure.target)
             )
-            text = f"  {measure.title}: {ratio:.2f}x the better Temporal peer (at {bound} {measure.target}x)"
+            text = f"  {measure.title}: {ratio:.3f}x the better Temporal peer (at {bound} {measure.target}x)"
             met.append(report(text, within))
     if rivals := [figures["fresh"][peer] for peer in TEMPORAL_PEERS if peer in figures["fresh"]]:
         fresh = figures["fresh"][name]

@@ -14,7 +14,7 @@ from statistics import median
 
 from bench._job import Job
 from bench._rig import report, running_rig
-from bench._stored import weighed_runs
+from bench._stored import weighed_run
 
 DATABASES = ("PostgreSQL", "SQLite")
 SHORT = 10
@@ -65,8 +65,8 @@ async def measure(rounds, long):
                 if left:
                     timing = await rig.timed(stanchion, long)
                 else:
-                    weighed = await weighed_runs(rig, stanchion, long, 1)
-                    [timing], stored[database] = weighed.timings, weighed.fresh
+                    weighed = await weighed_run(rig, stanchion, long)
+                    timing, stored[database] = weighed.timing, weighed.fresh
                 samples[database, "long"].append(timing.ms_between_requests)
     return samples, stored
 
