@@ -55,7 +55,7 @@ class Size:
     at_once: int
 
 
-FULL = Size(short_rounds=15, crowd_rounds=3, long_rounds=3, long=100, at_once=50)
+FULL = Size(short_rounds=15, crowd_rounds=7, long_rounds=3, long=100, at_once=50)
 QUICK = Size(short_rounds=1, crowd_rounds=1, long_rounds=1, long=20, at_once=3)
 
 
@@ -89,6 +89,12 @@ def python_of(peer):
     return python
 
 
+def close_to_ours(speeds):
+    """A shared machine's speed drifts within minutes, so runtimes that are far behind are not left between the rest."""
+    ours = min((max(speeds[name]) for name in OURS if name in speeds), default=0)
+    return [name for name in speeds if max(speeds[name]) > ours / 2]
+
+
 async def race(names, size):
     """Each measure's figure for each entrant."""
     pythons = {name: python_of(name) for name in names if name not in OURS}
@@ -108,19 +114,24 @@ async def race(names, size):
         for _ in range(size.short_rounds):
             for name, runtime in runtimes.items():
                 samples["short"][name].append(1000 * (await rig.timed(runtime, SHORT)).seconds / SHORT)
+        contenders = runtimes
         for _ in range(size.crowd_rounds):
-            for name, runtime in runtimes.items():
+            for name, runtime in contenders.items():
                 await pack(runtime)
                 timing = await rig.timed(runtime, SHORT, at_once=size.at_once)
                 samples["crowd"][name].append(SHORT * size.at_once / timing.seconds)
                 if name in OURS:
                     samples["packing"][name].append(await pack(runtime) / timing.seconds)
+            contenders = {name: runtimes[name] for name in close_to_ours(samples["crowd"])}
         for _ in range(size.long_rounds):
             for name, runtime in runtimes.items():
                 weighed = await weighed_run(rig, runtime, size.long)
                 samples["long"][name].append(1000 * weighed.timing.seconds / size.long)
                 samples["stored"][name].append(weighed.at_rest.megabytes)
                 samples["fresh"][name].append(weighed.fresh.megabytes)
+    print("turns a second, round by round:", file=sys.stderr)
+    for name, speeds in samples["crowd"].items():
+        print(f"  {ENTRANTS[name].label}: {', '.join(f'{each:.1f}' for each in speeds)}", file=sys.stderr)
     # A database grows by whole pages, which a mean evens out.
     typical = defaultdict(lambda: median, stored=mean, fresh=mean)
     return {key: {name: typical[key](each) for name, each in by_name.items()} for key, by_name in samples.items()}
