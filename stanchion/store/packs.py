@@ -1,4 +1,4 @@
-"""Rows that will not change again, compressed a few hundred at a time. They take about a twentieth of the room.
+"""Rows that will not change again, compressed a few hundred at a time.
 
 A pack is zlib-compressed JSON: `{"numbers": [1, …], "columns": {name: [value, …]}}`. Times are in ISO 8601, and a
 JSON column is kept as its text. A column that is added later reads as its default. To drop, rename or reshape one, a
