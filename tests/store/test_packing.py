@@ -6,10 +6,10 @@ from datetime import timedelta
 from threading import Barrier
 
 import pytest
-from sqlalchemy import func, select, text, update
+from sqlalchemy import delete, func, select, text, update
 
-from stanchion.activities.packer import pack_ended_runs
-from stanchion.store import audit, packing, packs
+from stanchion.activities import packer
+from stanchion.store import audit, erasure, packing, packs
 from stanchion.store.operations.work import Superseded, ToolAnswer
 from stanchion.store.pages import Paging
 from stanchion.store.tables import EventRow, OperationRow, PackRow, RunRow
@@ -118,6 +118,36 @@ def test_unpacking_gives_back_every_row_at_any_step(run, monkeypatch, steps):
     assert run.write(packing.runs_to_pack, timedelta(), 10) == [(run.scope, run.id)]
 
 
+@pytest.mark.parametrize("steps", range(1, 5))
+def test_a_packer_that_is_overtaken_by_an_erasure_keeps_no_older_copy(run, monkeypatch, steps):
+    monkeypatch.setattr(packs, "_ENOUGH_CHARACTERS", 1)
+    run.record(run.claim(*run.calls(ECHO)), ToolAnswer("zebra"))
+    run.answer("Done.")
+    for _ in range(steps):
+        assert not pack_some(run)
+
+    def erase_in_part(db):
+        packing.unpack(db, run.scope, [db.get(RunRow, run.id)])
+        db.execute(delete(OperationRow).filter_by(kind="tool"))
+
+    run.write(erase_in_part)
+    left = records_of(run)
+    while not pack_some(run):
+        pass
+
+    assert (records_of(run), [each.kind for each in left[0]]) == (left, ["model", "model"])
+
+
+def test_a_conversation_that_is_deleted_while_it_is_packed_leaves_no_pack(run, database, monkeypatch, caplog):
+    monkeypatch.setattr(packs, "_ENOUGH_CHARACTERS", 1)
+    monkeypatch.setattr(packer, "crash_point", lambda _: run.write(erasure.erase, run.scope, None))
+    run.answer("Done.")
+
+    asyncio.run(packer.pack_ended_runs(database, timedelta()))
+
+    assert (count(run, RunRow), count(run, PackRow), caplog.text) == (0, 0, "")
+
+
 def test_operations_that_share_a_number_are_each_packed_once(run, monkeypatch):
     monkeypatch.setattr(packs, "_ENOUGH_CHARACTERS", 1)
     for _ in range(12):
@@ -158,7 +188,7 @@ def test_a_run_that_cannot_be_packed_is_named_and_holds_up_no_other(run, databas
     whole = records_of(run)
     run.write(lambda db: db.execute(text("UPDATE runs SET principal = '7' WHERE id = :id"), {"id": run.id}))
 
-    asyncio.run(pack_ended_runs(database, timedelta()))
+    asyncio.run(packer.pack_ended_runs(database, timedelta()))
 
     assert run.write(packing.runs_to_pack, timedelta(), 10) == [(run.scope, run.id)]
     assert (run.events(), f"{run.id} could not be packed" in caplog.text) == (whole[1], True)
