@@ -7,6 +7,7 @@ from itertools import islice
 from subprocess import TimeoutExpired
 from threading import Event
 
+import httpx2
 import pytest
 from sqlalchemy import func, select, text
 
@@ -186,6 +187,19 @@ def test_a_fault_point_does_nothing_unless_faults_are_allowed(takeover):
 
     assert (outcome(run.ended()), run.attempts()) == (("succeeded", "done"), [["succeeded"]])
     worker.drain()
+
+
+@pytest.mark.parametrize("database_url", on_each_database(quick="sqlite")[:1], indirect=True)
+def test_allowing_faults_adds_no_route_and_no_parameter(takeover):
+    scene, [port] = takeover([], echo_app), free_ports(0)
+    scene.start_api(port, "before_delivery").ready()
+
+    with_faults, without = (
+        httpx2.get(f"{url}/openapi.json", trust_env=False).raise_for_status().json()
+        for url in (f"http://{LOOPBACK}:{port}", scene.stack.url)
+    )
+
+    assert with_faults == without
 
 
 @quick_on()
