@@ -1,12 +1,16 @@
-"""One store is put back to a time before a write was sent, and the other is not."""
+"""One store or both are put back to a time before a write was sent."""
 
 import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from uuid import uuid4
+
+import pytest
 
 from stanchion import Client
 from stanchion.domain.steps import WAKE
 from stanchion.testing import Stack
 from tests.support.agent_runs import outcome, wait_for_timer, with_temporal
+from tests.support.postgres import dump_into, fresh_database
 from tests.support.refunds import Case, refund, refund_app
 from tests.support.servers import private_temporal
 from tests.support.waiting import wait_until
@@ -39,22 +43,58 @@ def approve_and_await_the_next(case, first):
     return case.pending()[0]
 
 
-def test_on_older_sql_a_terminated_run_is_interrupted_and_its_write_is_forgotten_but_not_repeated(
-    temporal_address, start_stack, ledger, tmp_path
-):
-    with Stack(refund_app(ledger.url), TWO_REFUNDS, temporal_address=temporal_address) as stack:
+@pytest.fixture
+def back_up(database_url, request, tmp_path):
+    """Copies the database as it is now, and returns the URL of the copy."""
+    with ExitStack() as copies:
+
+        def back_up():
+            if database_url.startswith("sqlite"):
+                copy(database_url.removeprefix("sqlite:///"), tmp_path / "backup.db")
+                return f"sqlite:///{tmp_path / 'backup.db'}"
+            target = copies.enter_context(fresh_database(request.getfixturevalue("postgres_server_url")))
+            dump_into(database_url, target)
+            return target
+
+        yield back_up
+
+
+def check_that_the_write_is_forgotten_but_not_repeated(case, approval, ledger, **restored):
+    with_temporal(restored["temporal_address"], lambda client: client.get_workflow_handle(case.id).terminate())
+
+    with Stack(refund_app(ledger.url), **restored) as stack, moved_to(stack, case):
+        assert ending_of(case) == ("interrupted", "interrupted")
+        assert case.status_of(approval) == "cancelled"
+        assert (case.effects(), ledger.orders) == ([], ["A1"])
+
+
+def test_on_older_sql_a_terminated_run_is_interrupted(temporal_address, database_url, back_up, ledger):
+    where = {"temporal_address": temporal_address, "task_queue": uuid4().hex}
+    with Stack(refund_app(ledger.url), TWO_REFUNDS, database_url=database_url, **where) as stack:
         case = Case(stack)
         [first] = case.pending()
-        copy(stack.settings.data / "stanchion.db", tmp_path / "backup.db")
+        older_sql = back_up()
         approve_and_await_the_next(case, first)
 
-    with_temporal(temporal_address, lambda client: client.get_workflow_handle(case.id).terminate())
-    restored = {"database_url": f"sqlite:///{tmp_path / 'backup.db'}", "task_queue": stack.settings.task_queue}
+    check_that_the_write_is_forgotten_but_not_repeated(case, first, ledger, database_url=older_sql, **where)
 
-    with moved_to(start_stack(refund_app(ledger.url), **restored), case):
-        assert ending_of(case) == ("interrupted", "interrupted")
-        assert case.status_of(first) == "cancelled"
-        assert (case.effects(), ledger.orders) == ([], ["A1"])
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_with_both_stores_older_a_terminated_run_is_interrupted(database_url, back_up, ledger, tmp_path):
+    with private_temporal(tmp_path) as temporal:
+        where = {"temporal_address": temporal.address, "task_queue": "restored"}
+        with Stack(refund_app(ledger.url), TWO_REFUNDS, database_url=database_url, **where) as stack:
+            case = Case(stack)
+            [first] = case.pending()
+            wait_for_timer(temporal.address, case.id)
+            older_sql = back_up()
+            copy(tmp_path / "temporal.db", tmp_path / "older.db")
+            approve_and_await_the_next(case, first)
+        temporal.kill()
+        copy(tmp_path / "older.db", tmp_path / "temporal.db")
+        temporal.start()
+
+        check_that_the_write_is_forgotten_but_not_repeated(case, first, ledger, database_url=older_sql, **where)
 
 
 def test_on_older_temporal_a_woken_run_catches_up_and_repeats_nothing(ledger, tmp_path):

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shlex
 import shutil
+import subprocess
 import tempfile
 import uuid
 from contextlib import contextmanager
@@ -30,17 +31,28 @@ def _programs():
     return prefix / "bin"
 
 
+def _hand_over(path):
+    if _ACCOUNT:
+        shutil.chown(path, _ACCOUNT["user"])
+    return path
+
+
 @contextmanager
-def postgres_server(*, fsync=False, disk_megabytes=None):
-    """Yield the server's URL, without a database name. With a size, its data is on a disk of its own."""
+def postgres_server(*, fsync=False, disk_megabytes=None, tls=None):
+    """Yield the server's URL, without a database name.
+
+    With a size, its data is on a disk of its own. `tls` is the paths of a certificate and its key.
+    """
     programs = _programs()
     with tempfile.TemporaryDirectory(prefix="stanchion-postgres-") as folder:
-        if _ACCOUNT:
-            shutil.chown(folder, _ACCOUNT["user"])
+        _hand_over(folder)
         data, log = Path(folder, "data"), Path(folder, "log")
         initdb = [programs / "initdb", data, "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale"]
         [port] = free_ports(0)
         command = [programs / "postgres", "-D", data, "-h", LOOPBACK, "-p", str(port), "-k", folder, f"--fsync={fsync}"]
+        if tls:
+            certificate, key = (_hand_over(shutil.copy(each, folder)) for each in tls)
+            command += ["--ssl=on", f"--ssl_cert_file={certificate}", f"--ssl_key_file={key}"]
         command = ["sh", "-c", f"{shlex.join(map(str, initdb))} --no-sync && exec {shlex.join(map(str, command))}"]
         if disk_megabytes:
             ensure_bubblewrap()
@@ -59,3 +71,9 @@ def fresh_database(server_url):
         admin.execute(f"CREATE DATABASE {name}")
         yield f"{server_url}/{name}"
         admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def dump_into(source_url, target_url):
+    programs = _programs()
+    dump = subprocess.check_output([programs / "pg_dump", "--format=custom", source_url])
+    subprocess.run([programs / "pg_restore", "--exit-on-error", "--dbname", target_url], input=dump, check=True)
