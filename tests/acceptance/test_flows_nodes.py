@@ -10,7 +10,7 @@ from tests.support.agent_runs import delegate, error_in, finished, outcome, plan
 from tests.support.flows import FlowCase, counting_loop, edge, fan_out, flow_app, flow_of, giving
 from tests.support.mcp_runs import Awkward
 from tests.support.refunds import refund, refund_app
-from tests.support.waiting import wait_until
+from tests.support.waiting import wait_until, wait_until_no_file
 
 pytestmark = pytest.mark.timeout(300)
 
@@ -190,7 +190,7 @@ def test_each_run_of_a_flow_of_tools_has_its_own_workspace_and_its_temporary_fil
     assert [FlowCase(stack, name).ended()["output"] for name in "ab"] == [["a", "tmp/draft"], ["b", "tmp/draft"]]
 
     assert stack.client().list_conversations()["items"] == []
-    wait_until(lambda: not list(stack.settings.data.rglob("draft")))
+    wait_until_no_file("draft", under=stack.settings.data)
 
 
 def test_an_agent_node_keeps_its_own_model_hooks_retries_and_schema(start_stack):

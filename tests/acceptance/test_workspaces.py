@@ -15,7 +15,7 @@ from tests.support.agent_runs import Run, app_with, delegate, error_in, outcome,
 from tests.support.guides import Guide
 from tests.support.refunds import refusal
 from tests.support.sandbox import Sleepers, ensure_bubblewrap
-from tests.support.waiting import wait_until
+from tests.support.waiting import wait_until, wait_until_no_file
 
 TOOLS = ["read_file", "write_file", "edit_file", "list_files", "run_script"]
 
@@ -90,7 +90,7 @@ def test_tools_and_scripts_share_files_and_temporary_ones_go_with_the_run(start_
         ("报告/a b.txt", 13),
     ]
     assert second["next_cursor"] is None
-    wait_until(lambda: not list(folder_of(run).parent.rglob("note")))
+    wait_until_no_file("note", under=folder_of(run).parent)
 
 
 def test_a_workspace_is_closed_to_other_conversations_and_people(start_stack):
@@ -223,7 +223,7 @@ def test_a_stopped_run_has_no_processes_left(start_stack):
     wait_until(lambda: len(sleepers.alive()) == 2)
 
     assert (run.stop()["status"], sleepers.alive()) == ("stopped", [])
-    wait_until(lambda: not list(folder_of(run).parent.rglob("note")))
+    wait_until_no_file("note", under=folder_of(run).parent)
 
 
 def test_without_a_sandbox_scripts_are_refused_and_files_still_work(start_stack, tmp_path, monkeypatch):
@@ -237,7 +237,7 @@ def test_without_a_sandbox_scripts_are_refused_and_files_still_work(start_stack,
 
     assert (error["code"], paths(run)) == ("sandbox_unavailable", ["a"])
     assert "apt install bubblewrap" in error["message"]
-    wait_until(lambda: not list(folder_of(run).parent.rglob("note")))
+    wait_until_no_file("note", under=folder_of(run).parent)
 
 
 def test_missing_storage_is_an_error_and_no_other_folder_is_used(start_stack, tmp_path):
@@ -281,7 +281,7 @@ def test_the_end_of_a_run_leaves_the_temporary_files_of_a_task_beside_it(start_s
 
     run = Run(stack, conversation=conversation)
     run.ended()
-    wait_until(lambda: not list(folder_of(run).parent.rglob("chat")))
+    wait_until_no_file("chat", under=folder_of(run).parent)
     go_on.set()
 
     assert stack.model.wait_for_requests(5)[-1].tool_results[-1] == "kept"

@@ -1,3 +1,4 @@
+import os
 import time
 
 
@@ -8,3 +9,8 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, f"the condition was still false after {seconds} seconds"
         time.sleep(0.02)
     return value
+
+
+def wait_until_no_file(name, under):
+    # Not rglob, which raises when a folder is removed as it is read.
+    wait_until(lambda: not any(name in files for _, _, files in os.walk(under)))
