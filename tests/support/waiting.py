@@ -13,4 +13,4 @@ def wait_until(condition, seconds=60):
 
 def wait_until_no_file(name, under):
     # Not rglob, which raises when a folder is removed as it is read.
-    wait_until(lambda: not any(name in files for _, _, files in os.walk(under)))
+    wait_until(lambda: not any(name in folders + files for _, folders, files in os.walk(under)))
