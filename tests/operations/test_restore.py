@@ -2,7 +2,6 @@
 
 import sqlite3
 from contextlib import ExitStack, closing, contextmanager
-from uuid import uuid4
 
 import pytest
 
@@ -59,8 +58,22 @@ def back_up(database_url, request, tmp_path):
         yield back_up
 
 
-def check_that_the_write_is_forgotten_but_not_repeated(case, approval, ledger, **restored):
-    with_temporal(restored["temporal_address"], lambda client: client.get_workflow_handle(case.id).terminate())
+def back_up_temporal(temporal, case, folder):
+    """Copies the server's file once the run is waiting, and returns what puts the copy back."""
+    wait_for_timer(temporal.address, case.id)
+    copy(folder / "temporal.db", folder / "older.db")
+
+    def restore():
+        temporal.kill()
+        copy(folder / "older.db", folder / "temporal.db")
+        temporal.start()
+
+    return restore
+
+
+def check_that_the_write_is_forgotten_but_not_repeated(case, approval, ledger, older_sql, address):
+    with_temporal(address, lambda client: client.get_workflow_handle(case.id).terminate())
+    restored = {"database_url": older_sql, "temporal_address": address, "task_queue": case.stack.settings.task_queue}
 
     with Stack(refund_app(ledger.url), **restored) as stack, moved_to(stack, case):
         assert ending_of(case) == ("interrupted", "interrupted")
@@ -69,47 +82,41 @@ def check_that_the_write_is_forgotten_but_not_repeated(case, approval, ledger, *
 
 
 def test_on_older_sql_a_terminated_run_is_interrupted(temporal_address, database_url, back_up, ledger):
-    where = {"temporal_address": temporal_address, "task_queue": uuid4().hex}
-    with Stack(refund_app(ledger.url), TWO_REFUNDS, database_url=database_url, **where) as stack:
+    where = {"temporal_address": temporal_address, "database_url": database_url}
+    with Stack(refund_app(ledger.url), TWO_REFUNDS, **where) as stack:
         case = Case(stack)
         [first] = case.pending()
         older_sql = back_up()
         approve_and_await_the_next(case, first)
 
-    check_that_the_write_is_forgotten_but_not_repeated(case, first, ledger, database_url=older_sql, **where)
+    check_that_the_write_is_forgotten_but_not_repeated(case, first, ledger, older_sql, temporal_address)
 
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_with_both_stores_older_a_terminated_run_is_interrupted(database_url, back_up, ledger, tmp_path):
     with private_temporal(tmp_path) as temporal:
-        where = {"temporal_address": temporal.address, "task_queue": "restored"}
-        with Stack(refund_app(ledger.url), TWO_REFUNDS, database_url=database_url, **where) as stack:
+        where = {"temporal_address": temporal.address, "database_url": database_url}
+        with Stack(refund_app(ledger.url), TWO_REFUNDS, **where) as stack:
             case = Case(stack)
             [first] = case.pending()
-            wait_for_timer(temporal.address, case.id)
+            restore_temporal = back_up_temporal(temporal, case, tmp_path)
             older_sql = back_up()
-            copy(tmp_path / "temporal.db", tmp_path / "older.db")
             approve_and_await_the_next(case, first)
-        temporal.kill()
-        copy(tmp_path / "older.db", tmp_path / "temporal.db")
-        temporal.start()
+        restore_temporal()
 
-        check_that_the_write_is_forgotten_but_not_repeated(case, first, ledger, database_url=older_sql, **where)
+        check_that_the_write_is_forgotten_but_not_repeated(case, first, ledger, older_sql, temporal.address)
 
 
 def test_on_older_temporal_a_woken_run_catches_up_and_repeats_nothing(ledger, tmp_path):
-    database, backup = {"database_url": f"sqlite:///{tmp_path / 'stanchion.db'}"}, tmp_path / "backup.db"
+    database = {"database_url": f"sqlite:///{tmp_path / 'stanchion.db'}"}
     with private_temporal(tmp_path) as temporal:
         where = {"temporal_address": temporal.address, "task_queue": "restored", **database}
         with Stack(refund_app(ledger.url), TWO_REFUNDS, **where) as stack:
             case = Case(stack)
             [first] = case.pending()
-            wait_for_timer(temporal.address, case.id)
-            copy(tmp_path / "temporal.db", backup)
+            restore_temporal = back_up_temporal(temporal, case, tmp_path)
             second = approve_and_await_the_next(case, first)
-        temporal.kill()
-        copy(backup, tmp_path / "temporal.db")
-        temporal.start()
+        restore_temporal()
 
         with Stack(refund_app(ledger.url), ["done"], **where) as stack, moved_to(stack, case):
             with_temporal(temporal.address, lambda client: client.get_workflow_handle(first["id"]).signal(WAKE))

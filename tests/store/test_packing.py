@@ -37,6 +37,11 @@ def pack_some(run):
     return run.write(packing.pack_some, run.scope, run.id)
 
 
+def pack_the_rest(run):
+    while not pack_some(run):
+        pass
+
+
 def test_a_run_is_due_once_it_has_been_over_for_long_enough_and_then_never_again(run, clock):
     clock.advance(seconds=1)
     assert run.write(packing.runs_to_pack, timedelta(), 10) == []
@@ -132,8 +137,7 @@ def test_a_packer_that_is_overtaken_by_an_erasure_keeps_no_older_copy(run, monke
 
     run.write(erase_in_part)
     left = records_of(run)
-    while not pack_some(run):
-        pass
+    pack_the_rest(run)
 
     assert (records_of(run), [each.kind for each in left[0]]) == (left, ["model", "model"])
 
@@ -156,8 +160,7 @@ def test_operations_that_share_a_number_are_each_packed_once(run, monkeypatch):
     run.write(lambda db: db.execute(update(OperationRow).values(seq=1, position=None)))
     whole = records_of(run)
 
-    while not pack_some(run):
-        pass
+    pack_the_rest(run)
 
     assert records_of(run) == whole
     assert [each.id for each in whole[0]] == sorted(each.id for each in whole[0])
@@ -172,8 +175,7 @@ def test_two_workers_that_pack_one_run_lose_and_repeat_nothing(run, monkeypatch)
 
     def pack_all(_):
         both_ready.wait()
-        while not pack_some(run):
-            pass
+        pack_the_rest(run)
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(pack_all, range(2)))

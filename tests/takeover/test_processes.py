@@ -21,7 +21,7 @@ from tests.support.agent_runs import Run, app_with, closed_histories_from, echo,
 from tests.support.desk import PLAN
 from tests.support.refunds import refusal
 from tests.support.stored import count_rows
-from tests.support.takeover import on_each_database, quick_on
+from tests.support.takeover import quick_on
 from tests.support.waiting import wait_until
 from tests.takeover.traces import Loss, Trace
 
@@ -179,7 +179,7 @@ def test_packing_resumes_between_its_packs(takeover):
     assert (count_rows(scene.stack, PackRow), (run.operations(), run.events())) == (4, whole)
 
 
-@pytest.mark.parametrize("database_url", on_each_database(quick="sqlite")[:1], indirect=True)
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_a_fault_point_does_nothing_unless_faults_are_allowed(takeover):
     scene = takeover(["done"], echo_app)
     worker = scene.start_worker("before_send", allow_faults="")
@@ -189,7 +189,7 @@ def test_a_fault_point_does_nothing_unless_faults_are_allowed(takeover):
     worker.drain()
 
 
-@pytest.mark.parametrize("database_url", on_each_database(quick="sqlite")[:1], indirect=True)
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_allowing_faults_adds_no_route_and_no_parameter(takeover):
     scene, [port] = takeover([], echo_app), free_ports(0)
     scene.start_api(port, "before_delivery").ready()
