@@ -34,14 +34,16 @@ def search_material(db: Tx, call: RunTool) -> str | Failure:
     # The offline reader cannot judge a passage, so it is given the answers that a review would give.
     is_offline = db.get_one(RoleRow, call.role_id).model == OFFLINE_MODEL
     find = search.find_answers if is_offline else search.find_passages
-    matches = find(db, material, query, _MATCHES)
+    # Twice as many, since earlier versions may take half of the places.
+    ranked = find(db, material, query, 2 * _MATCHES)
+    matches = ranked[:_MATCHES]
     matched = {source.number for source, _ in matches}
     later = search.later_versions(
         db, [each for each in material if len(material) <= _FEW_FILES or each.number in matched]
     )
     if not matched.isdisjoint(later):
         found = find(db, [each for each in material if each.number not in later], query, _MATCHES)
-        former = find(db, [each for each in material if each.number in later], query, 1 if is_offline else _MATCHES)
+        former = [match for match in ranked if match[0].number in later][: 1 if is_offline else _MATCHES]
         matches = newest_first(found, former, lambda match: match[1].text)[:_MATCHES]
     matches = matches[: len(_fitting((passage for _, passage in matches), call))]
     shown = [show_passages(source.number, source.file.name, [passage]) for source, passage in matches]
