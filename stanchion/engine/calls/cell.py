@@ -1,5 +1,7 @@
 """Putting one cell of a grid to the model."""
 
+from sqlalchemy import select
+
 from stanchion.domain.failure import Failure
 from stanchion.domain.grids import Cell
 from stanchion.domain.messages import Reply
@@ -7,7 +9,7 @@ from stanchion.domain.steps import Verdict
 from stanchion.engine import operations
 from stanchion.engine.calls.choice import ChoiceCall
 from stanchion.engine.calls.replies import ALL_REASONING
-from stanchion.engine.calls.row import CELLS_AT_ONCE, CLOSED, OUT_OF_BUDGET, InGrid, drafts_of, requests_of
+from stanchion.engine.calls.row import CELLS_AT_ONCE, CLOSED, OUT_OF_BUDGET, InGrid, drafts_of
 from stanchion.engine.work import Job
 from stanchion.review.cell_questions import CellChoice, checked_cell
 from stanchion.store.reviews import grids
@@ -36,11 +38,16 @@ class CellCall(InGrid, ChoiceCall):
     def admit(self) -> None:
         if not self._is_open:
             return self.fail("cancelled", _SETTLED)
-        siblings = requests_of(self.db.session, self.request["row_operation"])
         # What the server has refused for good, it would refuse for the rest of the row.
-        if refusal := next((error for status, error in siblings if status == "failed"), None):
+        if refusal := self._first_failure_in_row():
             return self.fail("failed", refusal)
         return super().admit()
+
+    def _first_failure_in_row(self) -> Failure | None:
+        began = select(OperationRow.seq).filter_by(id=self.request["row_operation"]).correlate(None).scalar_subquery()
+        failed = select(OperationRow.error).filter_by(run_id=self.run.id, turn=self.row.turn, status="failed")
+        # With `seq`, the index passes over the earlier rows.
+        return self.db.session.scalar(failed.where(OperationRow.seq >= began).order_by(OperationRow.seq).limit(1))
 
     def add_note(self, text: str, *, shared: bool) -> None:
         """A grid has no context, so the note goes with this request alone."""

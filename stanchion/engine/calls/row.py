@@ -68,7 +68,7 @@ def begin_row(db: Tx, step: Step, run: RunRow, role: RoleRow) -> OperationRow | 
     )
 
 
-def requests_of(db: Tx, row_operation: str) -> list[tuple[str, Failure | None]]:
+def _requests_of(db: Tx, row_operation: str) -> list[tuple[str, Failure | None]]:
     """The status and error of each of its cells' operations."""
     planned = db.scalar(select(OperationRow.planned).filter_by(id=row_operation)) or []
     wanted = OperationRow.id.in_([each.operation_id for each in planned])
@@ -79,7 +79,7 @@ def requests_of(db: Tx, row_operation: str) -> list[tuple[str, Failure | None]]:
 
 def _reason_to_end(db: Tx, role: RoleRow, step: Step) -> Failure | None:
     """Judged from the previous row once all its cells have ended, so that no answer that is paid for is cut off."""
-    requests = requests_of(db, model_operation_id(role.id, step.turn - 1))
+    requests = _requests_of(db, model_operation_id(role.id, step.turn - 1))
     failures = [error for status, error in requests if error and status == "failed"]
     if spent := next((each for each in failures if each.code in OUT_OF_BUDGET), None):
         return spent
