@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import Any
 
 from starlette.types import ASGIApp
 
@@ -19,7 +19,7 @@ from stanchion.store.tables import RunRow
 _OPERATOR = Principal("operator", [ADMIN], [])
 
 
-class _Snapshot:
+class _Snapshot(Database):
     """A database whose reads all see one moment, so that the pages of a run under way agree with each other."""
 
     def __init__(self, database: Database, db: Tx) -> None:
@@ -29,12 +29,15 @@ class _Snapshot:
         return work(self._db, *args, **kwargs)
 
 
-class _DatabaseRuntime:
+class _DatabaseRuntime(Runtime):
     """What the routes of a run need of a `Runtime`. A write's outbox messages wait for a worker's sweep."""
 
     def __init__(self, app: App, settings: Settings, database: Database, db: Tx) -> None:
         self.settings, self.registry = settings, registry_of(app)
-        self.database, self.write = _Snapshot(database, db), database.write
+        self.database, self._stored = _Snapshot(database, db), database
+
+    async def write(self, work: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        return await self._stored.write(work, *args, **kwargs)
 
 
 @contextmanager
@@ -49,4 +52,4 @@ def database_api(settings: Settings, *, as_owner_of: str | None) -> Iterator[ASG
             run = db.get(RunRow, as_owner_of) if as_owner_of else None
             caller = run.principal if run else _OPERATOR
             app.authenticate(lambda _: caller)
-        yield create_api(cast(Runtime, _DatabaseRuntime(app, settings, database, db)))
+        yield create_api(_DatabaseRuntime(app, settings, database, db))
