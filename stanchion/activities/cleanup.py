@@ -1,6 +1,7 @@
 """Removing files and records."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,9 +13,12 @@ from stanchion.domain.workspaces import MAIN
 from stanchion.engine import file_changes
 from stanchion.engine.deletion import erasure, flow_erasure, preparation
 from stanchion.runtime import Runtime
+from stanchion.store.execution import saves
+from stanchion.store.tables import FileChangeRow
 from stanchion.telemetry import log_without_message
 from stanchion.tools.workspace import screening
 
+# Long enough for a script that was just stopped to let go of its workspace.
 _LOCK_PATIENCE_SECONDS = 2
 _PAUSE_SECONDS = {"running": 0.25, "unresolved_effect": 3, "storage": 3}
 
@@ -28,8 +32,7 @@ async def remove_temporary_files(runtime: Runtime, scope_id: str, run_id: str) -
 
 async def delete(runtime: Runtime, reference: DeletionRef) -> Verdict:
     if reference.kind == preparation.FILE:
-        left = [await _follow_file(runtime, file_id) for file_id in (reference.name, *reference.more)]
-        return _wait_out(set(filter(None, left))) or Verdict("done")
+        return _wait_out(await follow_files(runtime, [reference.name, *reference.more])) or Verdict("done")
     if not await runtime.database.read(preparation.exists, reference):
         return Verdict("done")
     if reference.kind != preparation.CONVERSATION:
@@ -49,11 +52,36 @@ def _wait_out(obstacles: set[str]) -> Verdict | None:
     return Verdict("wait", seconds=min(_PAUSE_SECONDS[obstacle] for obstacle in obstacles)) if obstacles else None
 
 
-async def _follow_file(runtime: Runtime, file_id: str) -> str | None:
-    if not await runtime.write(file_changes.follow_next, file_id):
-        return "running"
-    is_screened = await screening.follow_file(runtime.workspaces, runtime.database, file_id, _LOCK_PATIENCE_SECONDS)
-    return None if is_screened else "storage"
+async def follow_files(runtime: Runtime, file_ids: Iterable[str]) -> set[str]:
+    """Have all that rests on these changed files follow, and say what stands in the way of the rest.
+
+    The API does this before it answers, and a workflow does what is left. Access depends on neither: reads check it.
+    """
+    obstacles = set[str]()
+    for file_id in file_ids:
+        for change in await runtime.database.read(file_changes.pending, file_id):
+            obstacles.update(filter(None, [await _follow(runtime, change)]))
+    return obstacles
+
+
+async def _follow(runtime: Runtime, change: FileChangeRow) -> str | None:
+    with suppress(NotFound):  # Its conversation was erased meanwhile.
+        if not await runtime.write(file_changes.follow, change.id):
+            return "running"
+    try:
+        await _screen(runtime, change)
+    except (OSError, StanchionError) as error:
+        log_without_message(f"The workspace of {change.scope_id} could not be screened yet", error)
+        return "storage"
+    await runtime.write(file_changes.finish, change.id)
+    return None
+
+
+async def _screen(runtime: Runtime, change: FileChangeRow) -> None:
+    if await runtime.database.read(saves.loses_all, change.scope_id, change.file_id):
+        await asyncio.to_thread(runtime.workspaces.remove, change.scope_id)
+    elif screen := await screening.screen_of(runtime.workspaces, runtime.database, change.scope_id):
+        await screen.apply(_LOCK_PATIENCE_SECONDS)
 
 
 async def _clear(runtime: Runtime, scope_id: str, agent: str | None) -> str | None:

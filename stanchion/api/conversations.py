@@ -2,8 +2,8 @@ from typing import Annotated, Any
 
 from fastapi import Query
 
+from stanchion.activities.cleanup import follow_files
 from stanchion.api.caller import Caller, Command, PageWanted, signed_in_router
-from stanchion.api.file_changes import follow_up
 from stanchion.domain.access import Principal
 from stanchion.domain.requests import ConversationChange, NewConversation, NewMessage, NewTask
 from stanchion.domain.views import Card, ConversationView, MessageView, Page, Posted, RunView, Sharing
@@ -48,7 +48,7 @@ async def update_conversation(conversation_id: str, change: ConversationChange, 
         return conversation
 
     changed = await caller.write(apply)
-    await follow_up(caller.runtime, change.open_files)
+    await follow_files(caller.runtime, change.open_files)
     return changed
 
 

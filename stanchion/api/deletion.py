@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import Response
 from fastapi.responses import JSONResponse
 
+from stanchion.activities.cleanup import follow_files
 from stanchion.api.caller import ADMIN_ONLY, Caller, signed_in_router
-from stanchion.api.file_changes import follow_up
 from stanchion.domain.steps import DeletionRef
 from stanchion.domain.views import Deleting, Losses
 from stanchion.engine.deletion import losses, preparation
@@ -21,7 +21,7 @@ _UNFINISHED: dict[int | str, dict[str, Any]] = {202: {"model": Deleting, "descri
 @router.delete("/conversations/{conversation_id}", status_code=204, responses=_UNFINISHED)
 async def delete_conversation(conversation_id: str, caller: Caller) -> Response:
     """Stop its runs, close its files, remove its records and workspace. An unresolved effect keeps it `deleting`."""
-    await follow_up(caller.runtime, await caller.write(preparation.ask_to_delete_conversation, conversation_id))
+    await follow_files(caller.runtime, await caller.write(preparation.ask_to_delete_conversation, conversation_id))
     return await _outcome(caller, DeletionRef(preparation.CONVERSATION, conversation_id))
 
 

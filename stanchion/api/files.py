@@ -1,23 +1,28 @@
 import asyncio
 import hashlib
+from collections.abc import Callable
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import Response, UploadFile
 
+from stanchion.activities.cleanup import follow_files
 from stanchion.api.bodies import upload_too_large
 from stanchion.api.caller import Caller, Command, PageWanted, signed_in_router
 from stanchion.api.downloads import BINARY, IMAGE, attachment, image
-from stanchion.api.file_changes import change_file
 from stanchion.documents.isolated import draw_isolated, read_isolated
+from stanchion.domain.access import Principal
 from stanchion.domain.errors import Invalid
 from stanchion.domain.passages import Passage, Reading
 from stanchion.domain.requests import FileChange
 from stanchion.domain.views import FileView, Page
 from stanchion.engine.deletion import preparation
 from stanchion.runtime import Runtime
+from stanchion.store.db.transaction import Tx
 from stanchion.store.reviews import files, readings
 from stanchion.store.reviews.files import Upload
+
+Result = TypeVar("Result")
 
 router = signed_in_router("Files")
 
@@ -52,19 +57,19 @@ async def replace_file(file_id: str, file: UploadFile, caller: Caller) -> FileVi
     """Add a new version. Findings keep their quotes of the version that was read."""
     await caller.read(files.own_file, file_id, lock=False)
     upload = await _stored(caller.runtime, *await _received(caller.runtime, file))
-    return await change_file(caller, files.replace_file, file_id, upload)
+    return await _change(caller, files.replace_file, file_id, upload)
 
 
 @router.patch("/files/{file_id}")
 async def share_file(file_id: str, change: FileChange, caller: Caller) -> FileView:
     """Open the file to a project's members from its present version on, or close it with null."""
-    return await change_file(caller, files.open_to_project, file_id, change.project, change.version)
+    return await _change(caller, files.open_to_project, file_id, change.project, change.version)
 
 
 @router.delete("/files/{file_id}", status_code=204)
 async def delete_file(file_id: str, caller: Caller) -> None:
     """Remove every version's content and passages, stop the runs that rest on it, and erase their text."""
-    await change_file(caller, preparation.delete_file, file_id)
+    await _change(caller, preparation.delete_file, file_id)
 
 
 @router.get("/files/{file_id}/passages")
@@ -91,6 +96,17 @@ async def get_page(file_id: str, number: int, caller: Caller, content_hash: str 
 async def download_file(file_id: str, caller: Caller) -> Response:
     """The bytes that were uploaded."""
     return attachment(*await caller.read(files.file_content, file_id))
+
+
+async def _change(caller: Caller, change: Callable[..., Result], file_id: str, *args: Any) -> Result:
+    def noted(db: Tx, principal: Principal) -> Result:
+        result = change(db, principal, file_id, *args)
+        preparation.note_file_changes(db, [file_id])
+        return result
+
+    result = await caller.write(noted)
+    await follow_files(caller.runtime, [file_id])
+    return result
 
 
 async def _received(runtime: Runtime, file: UploadFile) -> tuple[str, bytes, str]:

@@ -1,6 +1,6 @@
 """How a conversation or flow run follows a file that was replaced, opened, closed or deleted."""
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 
 from stanchion.domain.failure import Failure
 from stanchion.engine import endings
@@ -15,9 +15,9 @@ from stanchion.store.tables import FileChangeRow, FileRow, RunRow, StreamRow
 _CLOSED = Failure(code="stopped", message="It was stopped because a file that it rests on was deleted or closed.")
 
 
-def pending(db: Tx, file_id: str) -> list[str]:
-    # In no fixed order, so that one whose runs are slow to stop holds up no other.
-    return list(db.scalars(select(FileChangeRow.id).filter_by(file_id=file_id).order_by(func.random())))
+def pending(db: Tx, file_id: str) -> list[FileChangeRow]:
+    # In no fixed order, so that the API and a worker seldom take the same one at once.
+    return list(db.scalars(select(FileChangeRow).filter_by(file_id=file_id).order_by(func.random())))
 
 
 def scopes_resting_on(db: Tx, file_id: str) -> list[str]:
@@ -25,20 +25,22 @@ def scopes_resting_on(db: Tx, file_id: str) -> list[str]:
     return list({*of_runs, *grids.conversations_resting_on(db, file_id)})
 
 
-def follow_next(db: Tx, file_id: str) -> bool:
-    """Return True once all have followed."""
-    if changes := pending(db, file_id):
-        follow(db, changes[0])
-    return not pending(db, file_id)
+def finish(db: Tx, change_id: str) -> None:
+    """Only once the workspace has followed too, since a lost workflow is started again only while the row stands."""
+    db.execute(delete(FileChangeRow).filter_by(id=change_id))
 
 
-def follow(db: Tx, change_id: str) -> None:
-    """Redraw its cards, stop the runs that may no longer read the file and, if it was deleted, erase their text."""
+def follow(db: Tx, change_id: str) -> bool:
+    """Redraw its cards, stop the runs that may no longer read the file and, if it was deleted, erase their text.
+
+    Return False while that waits for a run to end.
+    """
     scope_id = db.scalar(select(FileChangeRow.scope_id).filter_by(id=change_id))
-    if stands := scope_id is not None and db.get(StreamRow, scope_id) is not None:
-        streams.lock(db, scope_id)
-    if (change := db.get(FileChangeRow, change_id, with_for_update=True)) and (not stands or _has_followed(db, change)):
-        db.delete(change)
+    if scope_id is None or db.get(StreamRow, scope_id) is None:
+        return True
+    streams.lock(db, scope_id)
+    change = db.get(FileChangeRow, change_id, with_for_update=True)
+    return change is None or _has_followed(db, change)
 
 
 def _has_followed(db: Tx, change: FileChangeRow) -> bool:

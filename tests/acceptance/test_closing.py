@@ -10,10 +10,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from stanchion import Agent, ApiError, App, Flow, Patch, ToolContext
-from stanchion.api import file_changes
+from stanchion.activities import cleanup
 from stanchion.locks import try_lock
 from stanchion.testing import call
-from stanchion.tools.workspace import screening
 from tests.support.desk import Gate, checkpoint, finding, open_desk, signed_in
 from tests.support.flows import edge, flow_of
 from tests.support.sandbox import ensure_bubblewrap
@@ -268,9 +267,9 @@ def saving(path, content=MARK):
 
 def test_a_python_tool_waits_for_a_script_and_finds_nothing_that_was_closed_meanwhile(desk, monkeypatch):
     async def not_yet(*_):
-        return True
+        pass
 
-    monkeypatch.setattr(screening, "follow_file", not_yet)
+    monkeypatch.setattr(cleanup, "_screen", not_yet)
     file, here = bobs_open_file(desk), {"conversation": desk.conversation(), "agent": "clerk"}
     desk.review(saving("own.txt", "mine"), "Done.", files=[], **here)
     desk.review(saving("notes.txt"), "Done.", files=[file], **here)
@@ -301,7 +300,7 @@ def test_a_run_rests_on_an_unrecorded_file_that_its_python_tool_read(desk):
 
 
 def test_what_a_deleted_file_left_on_disk_goes_without_a_further_call(desk, monkeypatch):
-    monkeypatch.setattr(file_changes, "_LOCK_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(cleanup, "_LOCK_PATIENCE_SECONDS", 0)
     ana, file, conversation = desk.client, desk.upload(*SECRET), desk.conversation()
     desk.review(
         saving("a.txt") + call("jot", {"text": MARK}), "Done.", files=[file], conversation=conversation, agent="clerk"

@@ -15,7 +15,6 @@ from stanchion.domain.errors import Conflict, NotFound, Unavailable
 from stanchion.domain.failure import Failure
 from stanchion.domain.faults import Faulty
 from stanchion.domain.steps import RoleRef, Step, model_operation_id
-from stanchion.engine import file_changes
 from stanchion.engine.deletion import erasure, preparation
 from stanchion.engine.reviews import task_slots
 from stanchion.engine.work import Examine, HookAnswer, ToolAnswer
@@ -24,7 +23,7 @@ from stanchion.store.events import streams
 from stanchion.store.execution import contexts, runs
 from stanchion.store.tables import ApprovalRow, CardRow, OperationRow, ReadingRow, RoleRow, RunRow
 from stanchion.tools.builtin import _CHANGES, StoreChange
-from tests.support.by_hand import ANA, PlayedFlow, PlayedRun, PlayedTask, publish, upload
+from tests.support.by_hand import ANA, PlayedFlow, PlayedRun, PlayedTask, follow_file, publish, upload
 from tests.support.payments import EVIL, GOOD, MAX, MONA, Payment, payments_app
 
 REFUSED = "unsourced_argument"
@@ -41,7 +40,7 @@ def seen(approval):
 
 def follow_the_change(run):
     run.write(preparation.note_file_changes, [run.file])
-    run.write(file_changes.follow_next, run.file)
+    follow_file(run.host.database, run.file)
 
 
 def test_each_value_shows_its_one_sentence_or_field_or_that_it_was_seen_nowhere(run):

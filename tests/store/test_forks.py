@@ -11,7 +11,7 @@ from stanchion import Agent, App, Approval, Patch
 from stanchion.domain.errors import Conflict, Forbidden, Invalid, NotFound
 from stanchion.domain.requests import NewFork
 from stanchion.domain.steps import RoleRef
-from stanchion.engine import endings, file_changes
+from stanchion.engine import endings
 from stanchion.engine.commands import forks
 from stanchion.engine.deletion import erasure, preparation
 from stanchion.engine.past_runs.recording import record_run
@@ -22,7 +22,7 @@ from stanchion.store.execution import contexts
 from stanchion.store.people.visibility import Visibility
 from stanchion.store.tables import ConversationRow, EntryRow, FamilyRow, ForkRow, MessageRow
 from stanchion.tools.builtin import Builtins
-from tests.support.by_hand import ANA, RITA, PlayedRun, PlayedTask, publish, reply, upload
+from tests.support.by_hand import ANA, RITA, PlayedRun, PlayedTask, follow_file, publish, reply, upload
 
 IBAN = "DE89370400440532013000"
 
@@ -366,8 +366,7 @@ def test_a_deleted_file_is_hidden_and_erased_in_the_fork(host, database, write):
         Fork(later, 1)
     with pytest.raises(Conflict, match="deleted"):
         write(lambda db: record_run(db, ANA, later.id, raw=False))
-    for _ in range(4):
-        write(file_changes.follow_next, file_id)
+    follow_file(database, file_id)
     kept = (
         select(EntryRow.body).filter_by(thread_id=fork.scope),
         select(MessageRow.text).filter_by(conversation_id=fork.scope),
@@ -385,7 +384,7 @@ def test_a_call_whose_text_was_erased_before_the_fork_still_counts(host, databas
     later.answer("Done.")
     write(preparation.delete_file, ANA, file_id)
     write(preparation.note_file_changes, [file_id])
-    assert write(file_changes.follow_next, file_id)
+    assert follow_file(database, file_id)
     fork = Fork(original, 1)
 
     step, _ = attempt(fork, "undeclared")

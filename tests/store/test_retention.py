@@ -1,4 +1,5 @@
 import asyncio
+import os
 
 import pytest
 from sqlalchemy import select
@@ -10,16 +11,18 @@ from stanchion.domain.failure import Failure
 from stanchion.domain.passages import Passage
 from stanchion.domain.steps import DeletionRef
 from stanchion.domain.views import Events
+from stanchion.domain.workspaces import MAIN, WorkspaceRef
 from stanchion.engine.deletion import preparation
 from stanchion.engine.work import ToolAnswer
+from stanchion.locks import try_lock
 from stanchion.store.db.pages import Paging
 from stanchion.store.events import idempotency, outbox
 from stanchion.store.people import sign_in, tokens
 from stanchion.store.reviews import blobs, files
 from stanchion.store.reviews.readings import StoredPassages
-from stanchion.store.tables import BlobPartRow, PassagePageRow, Row, TokenRow
+from stanchion.store.tables import BlobPartRow, OutboxRow, PassagePageRow, Row, RunRow, TokenRow
 from tests.support.agent_runs import app_with, echo
-from tests.support.by_hand import PlayedTask, publish, publish_payer, upload
+from tests.support.by_hand import PlayedRun, PlayedTask, publish, publish_payer, upload
 
 ANA = Principal("ana")
 CONTENT = bytes(range(256)) * 5000
@@ -133,3 +136,28 @@ def test_many_files_that_change_together_are_followed_by_one_workflow(database):
     assert asyncio.run(cleanup.delete(task.host, reference)).next == "done"
     assert sorted(each["file_id"] for each in task.records("source.changed")) == sorted(files)
     assert task.write(preparation.unfinished) == []
+
+
+def test_a_files_deletion_is_unfinished_until_its_workspaces_are_screened(database, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(cleanup, "_LOCK_PATIENCE_SECONDS", 0)
+    host, file = publish(app_with(echo), database, data=tmp_path), upload(database, "A secret.")
+    run = PlayedRun(host, "helper")
+    run.send("See this.", file)
+    (saved := host.workspaces.folder(WorkspaceRef(run.scope, MAIN, run.id)) / "notes.txt").write_text("A secret.")
+    began = write(lambda db: db.get(RunRow, run.id).created_at).timestamp()
+    os.utime(saved, (began, began))
+    run.answer("Noted.")
+    write(preparation.delete_file, ANA, file)
+    write(preparation.note_file_changes, [file])
+    write(lambda db: outbox.mark_delivered(db, db.scalars(select(OutboxRow.id)).all()))
+
+    (locks := saved.parents[1] / ".locks").mkdir()
+    with (locks / MAIN).open("ab") as as_a_script:
+        assert try_lock(as_a_script)
+        assert asyncio.run(cleanup.follow_files(host, [file])) == {"storage"}
+    assert saved.exists()
+
+    [lost] = write(preparation.unfinished)
+    assert asyncio.run(cleanup.delete(host, lost)).next == "done"
+    assert not saved.exists()
+    assert write(preparation.unfinished) == []

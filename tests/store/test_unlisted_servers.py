@@ -7,13 +7,12 @@ from stanchion.domain.checklists import Question
 from stanchion.domain.grids import Cell, NewGrid
 from stanchion.domain.steps import Step
 from stanchion.domain.views import Loss
-from stanchion.engine import file_changes
 from stanchion.engine.commands import grids
 from stanchion.engine.deletion import erasure, losses, preparation
 from stanchion.engine.work import HookAnswer, ListTools, RowRead
 from stanchion.review.cell_questions import Draft
 from stanchion.store.tables import CardRow, ConversationRow
-from tests.support.by_hand import ANA, PlayedTask, publish, upload
+from tests.support.by_hand import ANA, PlayedTask, follow_file, publish, upload
 
 
 def host_with(database, *hooks):
@@ -41,7 +40,7 @@ def filled(database):
     return grid, file
 
 
-def test_a_conversation_with_a_grid_can_be_deleted(filled, write):
+def test_a_conversation_with_a_grid_can_be_deleted(filled, database, write):
     grid, _ = filled
 
     write(erasure.erase, grid.scope, None)
@@ -49,14 +48,14 @@ def test_a_conversation_with_a_grid_can_be_deleted(filled, write):
     assert write(lambda db: db.get(ConversationRow, grid.scope)) is None
 
 
-def test_a_file_of_a_grid_can_be_deleted(filled, write):
+def test_a_file_of_a_grid_can_be_deleted(filled, database, write):
     _, file = filled
     assert write(losses.of_file, ANA, file).grid_rows == Loss(total=1, others=0)
 
     write(preparation.delete_file, ANA, file)
     write(preparation.note_file_changes, [file])
 
-    assert write(file_changes.follow_next, file)
+    assert follow_file(database, file)
 
 
 def test_the_hosts_findings_pass_a_tool_hook_before_the_server_is_asked(database):

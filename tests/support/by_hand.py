@@ -24,7 +24,7 @@ from stanchion.domain.requests import (
     NewTask,
 )
 from stanchion.domain.steps import FlowRef, RoleRef, Step, model_operation_id
-from stanchion.engine import examination, path
+from stanchion.engine import examination, file_changes, path
 from stanchion.engine.commands import conversations
 from stanchion.engine.flows import flow_steps
 from stanchion.engine.reviews import task_slots
@@ -80,6 +80,17 @@ def upload(database, *texts, name="plan.md", mark="", replacing=None):
         read = readings.StoredPassages(blob_id, len(texts), len(content), [])
         stored = files.Upload(name, blob_id, content_hash, len(content), read)
         return (files.replace_file(db, ANA, replacing, stored) if replacing else files.create_file(db, ANA, stored)).id
+
+
+def follow_file(database, file_id):
+    """Return whether the records of all that rests on it have followed its change."""
+    with database.transaction() as db:
+        changes = [change.id for change in file_changes.pending(db, file_id)]
+    followed = []
+    for change_id in changes:
+        with database.transaction() as db:
+            followed.append(file_changes.follow(db, change_id))
+    return all(followed)
 
 
 def reply(text="", *calls):

@@ -40,11 +40,10 @@ def latest_principal(db: Tx, scope_id: str) -> Principal | None:
     return db.scalar(select(RunRow.principal).filter_by(scope_id=scope_id).order_by(RunRow.number.desc()).limit(1))
 
 
-def scopes_resting_on(db: Tx, file_id: str) -> dict[str, bool]:
-    """And for each, whether all its workspaces must go: a flow's visits share one basis, which a deletion ends."""
-    is_deleted = db.get(FileRow, file_id) is None
-    runs = select(RunRow.scope_id, RunRow.kind, RunRow.finished_at).where(sources.rests_on(RunRow.basis, file_id))
-    return {run.scope_id: is_deleted and run.kind == "flow" and bool(run.finished_at) for run in db.execute(runs)}
+def loses_all(db: Tx, scope_id: str, file_id: str) -> bool:
+    """Whether all its workspaces must go: a flow's visits share one basis, which a file's deletion ends."""
+    run = db.get(RunRow, scope_id)
+    return run is not None and run.kind == "flow" and not run.is_open and db.get(FileRow, file_id) is None
 
 
 def origins(db: Tx, reader: Principal, scope_id: str, modified: Mapping[str, datetime]) -> dict[str, Origin]:

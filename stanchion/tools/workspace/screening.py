@@ -8,12 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from stanchion.domain.access import Principal, joined
-from stanchion.domain.errors import StanchionError
 from stanchion.domain.workspaces import MAIN, WorkspaceRef
 from stanchion.store.db.database import Database
 from stanchion.store.execution import saves
 from stanchion.store.execution.saves import Origin
-from stanchion.telemetry import log_without_message
 from stanchion.tools.workspace import tree
 from stanchion.tools.workspace.folders import Workspaces
 
@@ -96,21 +94,6 @@ async def screen_of(workspaces: Workspaces, database: Database, scope_id: str) -
     """Of the main workspace, for its owner. None if it has no run."""
     owner = await database.read(saves.latest_principal, scope_id)
     return Screen(workspaces, database, WorkspaceRef(scope_id, MAIN, ""), owner) if owner else None
-
-
-async def follow_file(workspaces: Workspaces, database: Database, file_id: str, patience: float) -> bool:
-    """Screen each workspace that may rest on a file which has changed. Return False if one is left to do."""
-    has_followed = True
-    for scope_id, is_void in (await database.read(saves.scopes_resting_on, file_id)).items():
-        try:
-            if is_void:
-                await asyncio.to_thread(workspaces.remove, scope_id)
-            elif screen := await screen_of(workspaces, database, scope_id):
-                await screen.apply(patience)
-        except (OSError, StanchionError) as error:
-            log_without_message(f"The workspace of {scope_id} could not be screened yet", error)
-            has_followed = False
-    return has_followed
 
 
 def remove_files(folder: Path, which: Callable[[str, datetime], bool]) -> None:
