@@ -398,6 +398,17 @@ def test_a_model_that_keeps_failing_ends_the_grid_after_three_rows(desk, reply, 
     assert remedy in rows[0]["cells"]["law"]["error"]["message"]
 
 
+def test_what_the_server_refused_is_not_asked_for_the_rest_of_that_row_alone(desk):
+    desk.answer_with, asked = http_error(401), len(desk.stack.model.requests)
+    questions = [RENT | {"key": f"rent{number}"} for number in range(14)]
+
+    _, rows = filled(desk, leases(desk, "Ohio", "Utah"), "front", questions=questions)
+
+    assert {cell["status"] for row in rows for cell in row["cells"].values()} == {"failed"}
+    requests = [str(each) for each in desk.stack.model.requests[asked:]]
+    assert all(1 <= sum(place in each for each in requests) <= 10 for place in ("Ohio", "Utah"))
+
+
 def test_deleting_a_file_under_way_costs_its_row_and_stopping_keeps_what_is_done(desk):
     files, first, third = leases(desk, "Mordor", "Ohio", "Iowa", "Utah"), Gate(), Gate()
     desk.answer_with = lambda request: (
