@@ -1,11 +1,12 @@
 """Follows the work that a command started to its end, or stops it if the command is interrupted."""
 
 import asyncio
-from contextlib import aclosing
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from datetime import datetime
 
 from stanchion.cli.connection import every_item
-from stanchion.cli.display.output import note, printable, show
+from stanchion.cli.display.output import note, printable, show, show_json
 from stanchion.cli.display.progress import CardDisplay, show_card
 from stanchion.cli.display.run_drawing import outcome_text, run_line
 from stanchion.client import ApiError, AsyncClient
@@ -68,29 +69,36 @@ async def _cause(client: AsyncClient, run_id: str, operation_id: str) -> str:
     return printable(errors[-1]["message"]) if errors else ""
 
 
-async def stop_flow(client: AsyncClient, run_id: str) -> None:
+@asynccontextmanager
+async def stopped_if_interrupted(client: AsyncClient, noun: str, scope_id: str) -> AsyncIterator[None]:
+    """Work is durable: left alone it would go on, or resume at the next start, with nobody waiting for it.
+
+    `scope_id` is a flow's run, or the conversation of any other work.
+    """
     try:
-        async with asyncio.timeout(_STOP_SECONDS):
-            if (await client.stop_run(run_id))["stop_requested"]:
-                note("Stopped the flow.")
-    except (ApiError, TimeoutError):
-        note(f"The flow could not be stopped, and may go on as {run_id}.")
+        yield
+    except (asyncio.CancelledError, BrokenPipeError):
+        stop, place = (_stop_run, "as") if noun == "flow" else (_stop_conversation, "in conversation")
+        try:
+            async with asyncio.timeout(_STOP_SECONDS):
+                if await stop(client, scope_id):
+                    note(f"Stopped the {noun}.")
+        except (ApiError, TimeoutError):
+            note(f"The {noun} could not be stopped, and may go on {place} {scope_id}.")
+        raise
 
 
-async def stop_work(client: AsyncClient, conversation_id: str, noun: str) -> None:
-    """Work is durable: left alone it would go on, or resume at the next start, with nobody waiting for it."""
-    try:
-        async with asyncio.timeout(_STOP_SECONDS):
-            messages = (await client.list_messages(conversation_id))["items"]
-            asked = [each["run_id"] for each in messages if each["kind"] == "question" and each["run_id"]]
-            runs = [await client.stop_run(run_id) for run_id in asked]
-            cards = (await client.list_cards(conversation_id))["cards"]
-            tasks = [await client.stop_card(card["id"]) for card in cards if card["task"]["execution_state"] in ALIVE]
-    except (ApiError, TimeoutError):
-        note(f"The {noun} could not be stopped, and may go on in conversation {conversation_id}.")
-        return
-    if tasks or any(run["stop_requested"] for run in runs):
-        note(f"Stopped the {noun}.")
+async def _stop_run(client: AsyncClient, run_id: str) -> bool:
+    return bool((await client.stop_run(run_id))["stop_requested"])
+
+
+async def _stop_conversation(client: AsyncClient, conversation_id: str) -> bool:
+    messages = (await client.list_messages(conversation_id))["items"]
+    asked = [each["run_id"] for each in messages if each["kind"] == "question" and each["run_id"]]
+    runs = [await _stop_run(client, run_id) for run_id in asked]
+    cards = (await client.list_cards(conversation_id))["cards"]
+    tasks = [await client.stop_card(card["id"]) for card in cards if card["task"]["execution_state"] in ALIVE]
+    return bool(tasks) or any(runs)
 
 
 def typed_card(card: Json) -> Card:
@@ -98,10 +106,15 @@ def typed_card(card: Json) -> Card:
     return Card.model_validate(card, extra="ignore")
 
 
-def show_run(ended: Json, card: Json | None = None) -> None:
-    final = RunView.model_validate(ended, extra="ignore")
-    show(f"{outcome_text(final)}\n")
-    if card:
-        show_card(typed_card(card))
-        show("")
-    show(run_line(final))
+def show_run(ended: Json, card: Json | None = None, *, as_json: bool) -> int:
+    """Return the exit status."""
+    if as_json:
+        show_json({**ended, "card": card} if card else ended)
+    else:
+        final = RunView.model_validate(ended, extra="ignore")
+        show(f"{outcome_text(final)}\n")
+        if card:
+            show_card(typed_card(card))
+            show("")
+        show(run_line(final))
+    return 0 if ended["status"] == "succeeded" and (not card or card["task"]["execution_state"] == "completed") else 1

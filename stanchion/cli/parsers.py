@@ -4,16 +4,17 @@ import re
 from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from stanchion.cli.display.output import show
+from stanchion.domain.text import storable
 from stanchion.stack.ports import LOOPBACK, USUAL_API_PORT
 
 if TYPE_CHECKING:
     from argparse import _SubParsersAction
 
 _Commands: TypeAlias = "_SubParsersAction[ArgumentParser]"
-_APP_HELP = "a Python file or module:attribute that holds an App"
+_APP: dict[str, Any] = {"metavar": "APP", "type": str, "help": "a Python file or module:attribute that holds an App"}
 
 
 def build_parser() -> ArgumentParser:
@@ -35,6 +36,8 @@ def _command(commands: _Commands, name: str, summary: str, function: str = "", *
     It is named and not imported, so that `--help` and each command load only what they need.
     """
     parser = commands.add_parser(name, help=summary)
+    # A shell can pass bytes that are no text. An argument that may be a path keeps them, with `type=str`.
+    parser.register("type", None, storable)
     parser.set_defaults(function=f"stanchion.cli.commands.{function or f'{name}:{name}'}")
     if json:
         add_json_option(parser, dest="as_json")
@@ -53,7 +56,9 @@ def _documents(commands: _Commands) -> None:
     grid.add_argument("paths", metavar="FILE_OR_FOLDER", type=Path, nargs="+")
     asked = grid.add_mutually_exclusive_group(required=True)
     asked.add_argument("--ask", dest="asks", metavar="TEXT", action="append", default=[], help="may be repeated")
-    asked.add_argument("--checklist", metavar="NAME_OR_JSON_FILE", help="a saved checklist, or a file of questions")
+    asked.add_argument(
+        "--checklist", metavar="NAME_OR_JSON_FILE", type=str, help="a saved checklist, or a file of questions"
+    )
     grid.add_argument("--out", metavar="FILE", type=Path, help="save the grid as .xlsx or .csv")
     grid.add_argument("--no-model", dest="use_model", action="store_false", help="fill it by rules and examples alone")
     grid.add_argument("--yes", action="store_true", help="use the model without asking, once the cost is shown")
@@ -67,14 +72,14 @@ def _apps(commands: _Commands) -> None:
     init.add_argument("folder", metavar="DIR", type=Path)
 
     publish = _command(commands, "publish", "release an app's changed agents and flows")
-    publish.add_argument("app_reference", metavar="APP", help=_APP_HELP)
+    publish.add_argument("app_reference", **_APP)
 
 
 def _runs(commands: _Commands) -> None:
     run = _command(commands, "run", "ask an agent one question")
     run.add_argument("agent", metavar="AGENT")
     run.add_argument("text", metavar="TEXT")
-    run.add_argument("--app", dest="app_reference", metavar="APP", help=_APP_HELP)
+    run.add_argument("--app", dest="app_reference", **_APP)
     run.add_argument(
         "--file", dest="paths", metavar="F", type=Path, action="append", default=[], help="attach it; may be repeated"
     )
@@ -82,7 +87,7 @@ def _runs(commands: _Commands) -> None:
     flow = _command(commands, "flow", "run a flow")
     flow.add_argument("name", metavar="NAME")
     flow.add_argument("input_json", metavar="INPUT_JSON", nargs="?", default="{}", help="its input; {} if left out")
-    flow.add_argument("--app", dest="app_reference", metavar="APP", help=_APP_HELP)
+    flow.add_argument("--app", dest="app_reference", **_APP)
     flow.add_argument("--project", metavar="P", help="one of your projects, to run it in")
     flow.add_argument(
         "--file", dest="paths", metavar="F", type=Path, action="append", default=[], help="give it; may be repeated"
@@ -103,11 +108,11 @@ def _runs(commands: _Commands) -> None:
     fork.add_argument("--turn", metavar="N", type=positive_integer, required=True, help="the first to make anew")
     fork.add_argument("--text", metavar="TEXT", help="a new message, which the model gets at that turn")
     fork.add_argument("--release", choices=["current", "same"], default="current", help="default: %(default)s")
-    fork.add_argument("--app", dest="app_reference", metavar="APP", help=_APP_HELP)
+    fork.add_argument("--app", dest="app_reference", **_APP)
 
     rehearse = _command(commands, "rehearse", "try a changed app on your past runs, with no tool run")
     rehearse.add_argument("agent", metavar="AGENT")
-    rehearse.add_argument("--app", dest="app_reference", metavar="APP", required=True, help=_APP_HELP)
+    rehearse.add_argument("--app", dest="app_reference", required=True, **_APP)
     rehearse.add_argument("--last", metavar="N", type=positive_integer, default=10, help="default: %(default)s")
 
     save = _command(commands, "save", "write a run as a file that a test can rehearse", "rehearse:save", json=False)
@@ -173,7 +178,7 @@ def _servers(commands: _Commands) -> None:
     worker.add_argument("--health-host", metavar="H", default=LOOPBACK, help="default: %(default)s")
 
     for parser in (dev, api, worker):
-        parser.add_argument("app_reference", metavar="APP", nargs="?", help=_APP_HELP)
+        parser.add_argument("app_reference", nargs="?", **_APP)
         parser.set_defaults(signalled_status=0)  # A signal is how a server is meant to end.
 
 
@@ -182,6 +187,7 @@ def _tokens(commands: _Commands) -> None:
     actions = token.add_subparsers(metavar="ACTION", required=True)
 
     create = _command(actions, "create", "print a new token; it cannot be shown again", "token:create", json=False)
+    create.register("type", None, str)  # Such bytes in a name are refused, not replaced.
     create.add_argument("name", metavar="NAME")
     create.add_argument("--role", dest="roles", metavar="R", action="append", default=[], help="may be repeated")
     create.add_argument(

@@ -8,7 +8,7 @@ from pathlib import Path
 from stanchion.cli.files import load_file
 from stanchion.client import ApiError, AsyncClient
 from stanchion.client.protocol import Json
-from stanchion.domain.errors import StanchionError
+from stanchion.domain.errors import Invalid, StanchionError
 from stanchion.domain.text import storable
 from stanchion.settings import Settings
 
@@ -20,6 +20,10 @@ async def upload(client: AsyncClient, paths: Sequence[Path], settings: Settings)
     """Return the ids of the files that were read, and the name of each other one with the reason."""
     outcomes = await upload_each(client, paths, settings)
     return [each["id"] for each in outcomes if "id" in each], [each for each in outcomes if "id" not in each]
+
+
+def none_usable(unreadable: Sequence[Json]) -> Invalid:
+    return Invalid("no_usable_file", "\n  ".join(["No file could be read.", *(each["reason"] for each in unreadable)]))
 
 
 async def upload_each(

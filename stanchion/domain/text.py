@@ -6,6 +6,8 @@ from typing import Any
 
 # PostgreSQL rejects NUL, and a lone surrogate cannot be encoded as UTF-8.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Control characters, which start a terminal's escape sequences, and the marks that make a line read backwards.
+UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LONGEST_MESSAGE = 4000
 
 

@@ -7,14 +7,13 @@ from typing import Literal
 
 from stanchion.domain.cards import EARLIER_RESULT, Citation, Finding, Result, Source, Task, basis_notice
 from stanchion.domain.passages import place_of
+from stanchion.domain.text import UNPRINTABLE
 from stanchion.review.prose import escaped, list_item, safe_html, safe_markdown
 
 Kind = Literal["title", "heading", "text", "item", "quote", "note", "prose"]
 # A quote of a change comes whole, since its changed words are marked.
 Block = tuple[Kind, str | Source]
 
-# A terminal would obey these, and the last two ranges can make a quote read backwards.
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _JSON = re.compile(r'\{".*\}|\[[{"].*\]')
 _MARKDOWN = {"title": "# {}", "heading": "## {}", "text": "{}", "item": "- {}", "quote": "> {}", "note": "*{}*"}
 # Beside punctuation or within a word, Markdown would leave asterisks as they are.
@@ -59,9 +58,9 @@ def _written(
                 forms["changed"].format(escape(each)) if is_changed else escape(each)
                 for each, is_changed in text.stretches()
             )
-            yield _CONTROLS.sub("\ufffd", forms[kind].format(" ".join("".join(pieces).split())))
+            yield UNPRINTABLE.sub("\ufffd", forms[kind].format(" ".join("".join(pieces).split())))
         elif line := " ".join(text.split()):
-            yield _CONTROLS.sub("\ufffd", render(text) if kind == "prose" else forms[kind].format(escape(line)))
+            yield UNPRINTABLE.sub("\ufffd", render(text) if kind == "prose" else forms[kind].format(escape(line)))
 
 
 def _blocks(task: Task) -> Iterator[Block]:

@@ -3,20 +3,19 @@
 from stanchion.cli.configuration import load_settings
 from stanchion.cli.connection import connected, every_item
 from stanchion.cli.display.exact_text import record, visible
-from stanchion.cli.display.output import note, show, show_json
+from stanchion.cli.display.output import note, show, show_json, show_result
 from stanchion.client.protocol import Json
 from stanchion.domain.approvals import Decision
 from stanchion.domain.errors import Invalid
 from stanchion.domain.evidence import APPROVER, FILES, USER
 from stanchion.domain.numbers import parse_exact_json
 from stanchion.domain.schemas import as_text
-from stanchion.domain.text import storable, storable_json
 
 
 async def approvals(approval_id: str | None, *, as_json: bool) -> int:
     async with connected(load_settings(), worker=False) as client:
         if approval_id:
-            found = [await client.get_approval(storable(approval_id))]
+            found = [await client.get_approval(approval_id)]
         else:
             found = await every_item(client.list_approvals, status="pending")
     if as_json:
@@ -34,19 +33,17 @@ async def decide(
     approval_id: str, decision: Decision, binding_hash: str, reason: str | None, edits: list[str], *, as_json: bool
 ) -> int:
     async with connected(load_settings(), worker=False) as client:
-        shown = await client.get_approval(storable(approval_id))
+        shown = await client.get_approval(approval_id)
         (note if as_json else show)(_described(shown) + "\n")
-        arguments = dict(_edit(storable(each), shown["action"]["arguments"]) for each in edits)
+        arguments = dict(_edit(each, shown["action"]["arguments"]) for each in edits)
         # The hash is the one that the person typed. The one just fetched would approve whatever is there.
         decided = await client.decide_approval(
-            shown["id"], decision, storable(binding_hash), reason=storable_json(reason), arguments=arguments or None
+            shown["id"], decision, binding_hash, reason=reason, arguments=arguments or None
         )
         if successor := decided["replaced_by"]:
             decided = await client.get_approval(successor)
-    if as_json:
-        show_json(decided)
-    else:
-        show(f"Corrected. This takes its place:\n\n{_described(decided)}\n\n" * bool(successor) + _outcome(decided))
+    corrected = f"Corrected. This takes its place:\n\n{_described(decided)}\n\n" if successor else ""
+    show_result(decided, corrected + _outcome(decided), as_json=as_json)
     return 0
 
 

@@ -6,16 +6,14 @@ from typing import Any
 from stanchion.cli.configuration import load_settings
 from stanchion.cli.connection import connected_to_runs, every_item
 from stanchion.cli.display.exact_text import visible
-from stanchion.cli.display.output import show, show_json
+from stanchion.cli.display.output import show_result
 from stanchion.cli.run_record import RunRecord, fetch_record
 from stanchion.client import ApiError, AsyncClient
 from stanchion.domain.errors import Conflict
 from stanchion.domain.scoring import Evidence, Score, score
-from stanchion.domain.text import storable
 
 
 async def evaluate(run_id: str, *, as_json: bool) -> int:
-    run_id = storable(run_id)
     async with connected_to_runs(load_settings(), as_owner_of=run_id) as client:
         evidence = await _fetch_evidence(client, run_id)
     if evidence.run.hidden:
@@ -23,10 +21,7 @@ async def evaluate(run_id: str, *, as_json: bool) -> int:
             "hidden", "The run cannot be scored: it rests on a file that was deleted or that you cannot read."
         )
     result = score(evidence)
-    if as_json:
-        show_json(result.model_dump(mode="json"))
-    else:
-        show("\n".join(map(visible, _lines(result))))
+    show_result(result.model_dump(mode="json"), "\n".join(map(visible, _lines(result))), as_json=as_json)
     return 0 if result.passed else 1
 
 

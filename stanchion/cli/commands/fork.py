@@ -1,15 +1,12 @@
 """`stanchion fork`: runs an ended run again from one of its turns, and waits for the answer."""
 
-import asyncio
-
 from stanchion.cli.app_code import require_code
 from stanchion.cli.configuration import load_app, load_settings
 from stanchion.cli.connection import connected
 from stanchion.cli.display.exact_text import visible
-from stanchion.cli.display.output import note, show_json
+from stanchion.cli.display.output import note
 from stanchion.cli.display.progress import card_display
-from stanchion.cli.following import follow_run, show_run, stop_work
-from stanchion.domain.text import storable, storable_json
+from stanchion.cli.following import follow_run, show_run, stopped_if_interrupted
 
 
 async def fork(
@@ -19,19 +16,12 @@ async def fork(
     app = load_app(app_reference) if app_reference else None
     with card_display(on_stderr=as_json) as display:
         async with connected(settings, app) as client:
-            original = await client.get_run(storable(run_id))
+            original = await client.get_run(run_id)
             if original["kind"] != "flow":
                 require_code("agent", original["agent"], app, settings)
-            forked = await client.fork_run(original["id"], turn, release=release, text=storable_json(text))
+            forked = await client.fork_run(original["id"], turn, release=release, text=text)
             if missing := forked["missing_files"]:
                 note(f"The fork's workspace lacks files that have changed since: {visible(', '.join(missing))}")
-            try:
+            async with stopped_if_interrupted(client, "fork", forked["conversation_id"]):
                 final = await follow_run(client, forked["run_id"], display)
-            except (asyncio.CancelledError, BrokenPipeError):
-                await stop_work(client, forked["conversation_id"], "fork")
-                raise
-    if as_json:
-        show_json(final)
-    else:
-        show_run(final)
-    return 0 if final["status"] == "succeeded" else 1
+    return show_run(final, as_json=as_json)

@@ -17,8 +17,8 @@ from stanchion.cli.display.grid_drawing import GridProgress, describe_estimate, 
 from stanchion.cli.display.output import note, show_json
 from stanchion.cli.display.progress import card_display
 from stanchion.cli.files import load_file, require_existing
-from stanchion.cli.following import follow_card, stop_work, typed_card
-from stanchion.cli.uploads import upload_each
+from stanchion.cli.following import follow_card, stopped_if_interrupted, typed_card
+from stanchion.cli.uploads import none_usable, upload_each
 from stanchion.client import AsyncClient
 from stanchion.client.protocol import Json
 from stanchion.domain.agents import REVIEWER
@@ -59,14 +59,11 @@ async def grid(
             if not (yes or await _agrees()):
                 note("The model was not asked. With --no-model, rules and examples fill the grid for nothing.")
                 return 1
-        try:
+        async with stopped_if_interrupted(client, "grid", conversation):
             with card_display(on_stderr=as_json) as display:
                 card = await follow_card(
                     client, await client.start_grid(conversation, **request), GridProgress(display)
                 )
-        except (asyncio.CancelledError, BrokenPipeError):
-            await stop_work(client, conversation, "grid")
-            raise
         rows = await every_item(client.list_rows, card["id"])
         content = await client.export_card(card["id"], _FORMATS[out.suffix.lower()]) if out else b""
     if as_json:
@@ -140,8 +137,7 @@ async def _upload(client: AsyncClient, paths: Sequence[Path], settings: Settings
         each | {"position": position} for position, each in enumerate(outcomes) if "id" not in each
     ]
     if len(unreadable) == len(outcomes):
-        reasons = [each["reason"] for each in unreadable]
-        raise Invalid("no_usable_file", "\n  ".join(["No file could be read.", *reasons]))
+        raise none_usable(unreadable)
     return {"files": [each["id"] for each in outcomes if "id" in each], "unreadable": unreadable}
 
 

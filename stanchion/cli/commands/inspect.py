@@ -9,14 +9,12 @@ from stanchion.cli.connection import connected_to_runs
 from stanchion.cli.display.output import show_json
 from stanchion.cli.display.run_drawing import draw_run
 from stanchion.cli.run_record import fetch_record
-from stanchion.domain.text import storable
 
 # So that in a file or a pipe each call is one line.
 _UNWRAPPED = 1000
 
 
 async def inspect(run_id: str, *, as_json: bool) -> int:
-    run_id = storable(run_id)
     async with connected_to_runs(load_settings(), as_owner_of=run_id) as client:
         record = await fetch_record(client, run_id)
     if as_json:

@@ -5,51 +5,41 @@ from typing import Any
 from stanchion.cli.configuration import load_settings
 from stanchion.cli.connection import connected, every_item
 from stanchion.cli.display.exact_text import record, visible
-from stanchion.cli.display.output import note, show, show_json
+from stanchion.cli.display.output import show_result
 from stanchion.client.protocol import Json
 from stanchion.domain.errors import Invalid
 from stanchion.domain.numbers import parse_exact_json
-from stanchion.domain.text import storable, storable_json
+from stanchion.domain.text import storable_json
 
 
 async def show_all(scope: str, *, as_json: bool) -> int:
     async with connected(load_settings(), worker=False) as client:
-        entries = await every_item(client.list_memory, storable(scope))
-    if as_json:
-        show_json(entries)
-    elif entries:
-        show("\n".join(map(_described, entries)))
-    else:
-        note(f"Nothing is remembered in the scope {scope}.")
+        entries = await every_item(client.list_memory, scope)
+    if_empty = f"Nothing is remembered in the scope {scope}."
+    show_result(entries, "\n".join(map(_described, entries)), as_json=as_json, if_empty=if_empty)
     return 0
 
 
 async def show_one(scope: str, key: str, *, as_json: bool) -> int:
     async with connected(load_settings(), worker=False) as client:
-        return _show(await client.get_memory(storable(scope), storable(key)), as_json)
+        return _show(await client.get_memory(scope, key), as_json)
 
 
 async def put(scope: str, key: str, text: str, *, parse: bool, expires_at: str | None, as_json: bool) -> int:
-    scope, key, value, expires_at = storable_json([scope, key, _parsed(text) if parse else text, expires_at])
+    value = _parsed(text) if parse else text
     async with connected(load_settings(), worker=False) as client:
         return _show(await client.put_memory(scope, key, value, expires_at=expires_at), as_json)
 
 
 async def forget(scope: str, key: str, *, as_json: bool) -> int:
     async with connected(load_settings(), worker=False) as client:
-        await client.delete_memory(storable(scope), storable(key))
-    if as_json:
-        show_json({"scope": scope, "key": key, "forgotten": True})
-    else:
-        show(f"Forgot {visible(key)}.")
+        await client.delete_memory(scope, key)
+    show_result({"scope": scope, "key": key, "forgotten": True}, f"Forgot {visible(key)}.", as_json=as_json)
     return 0
 
 
 def _show(entry: Json, as_json: bool) -> int:
-    if as_json:
-        show_json(entry)
-    else:
-        show(_described(entry))
+    show_result(entry, _described(entry), as_json=as_json)
     return 0
 
 
@@ -61,6 +51,6 @@ def _described(entry: Json) -> str:
 
 def _parsed(text: str) -> Any:
     try:
-        return parse_exact_json(storable(text))
+        return storable_json(parse_exact_json(text))
     except ValueError as error:
         raise Invalid("invalid_json", f"VALUE is not JSON ({error}). Correct it, or leave out --parse.") from None

@@ -5,11 +5,10 @@ from typing import Literal
 from stanchion.cli.configuration import load_settings
 from stanchion.cli.connection import connected, every_item
 from stanchion.cli.display.exact_text import record
-from stanchion.cli.display.output import note, show, show_json
+from stanchion.cli.display.output import note, show, show_result
 from stanchion.client.protocol import Json
 from stanchion.domain.effects import UNSETTLED
 from stanchion.domain.errors import Invalid
-from stanchion.domain.text import storable
 
 _Outcome = Literal["happened", "did_not_happen"]
 
@@ -25,24 +24,17 @@ async def reconcile(effect_id: str | None, outcome: _Outcome | None, why: str | 
 async def _show_unknown(*, as_json: bool) -> int:
     async with connected(load_settings(), worker=False) as client:
         effects = await every_item(client.list_all_effects, status="reconciling")
-    if as_json:
-        show_json(effects)
-    elif effects:
-        show("\n\n".join(map(_described, effects)))
-    else:
-        note("No write that this token may see has an unknown outcome.")
+    if_empty = "No write that this token may see has an unknown outcome."
+    show_result(effects, "\n\n".join(map(_described, effects)), as_json=as_json, if_empty=if_empty)
     return 0
 
 
 async def _look_up(effect_id: str, *, as_json: bool) -> int:
     async with connected(load_settings(), worker=False) as client:
-        effect = before = await client.get_effect(storable(effect_id))
+        effect = before = await client.get_effect(effect_id)
         if before["has_lookup"]:
             effect = await client.reconcile_effect(before["id"])
-    if as_json:
-        show_json(effect)
-    else:
-        show(_described(effect))
+    show_result(effect, _described(effect), as_json=as_json)
     if effect["status"] not in UNSETTLED:
         return 0
     note(f"\n{_why_unknown(before, effect)}")
@@ -64,13 +56,10 @@ def _why_unknown(before: Json, effect: Json) -> str:
 
 async def _resolve(effect_id: str, outcome: _Outcome, why: str, *, as_json: bool) -> int:
     async with connected(load_settings(), worker=False) as client:
-        shown = await client.get_effect(storable(effect_id))
+        shown = await client.get_effect(effect_id)
         (note if as_json else show)(_described(shown) + "\n")
-        effect = await client.resolve_effect(shown["id"], outcome, storable(why))
-    if as_json:
-        show_json(effect)
-    else:
-        show(f"Your word is on the record. The effect is {effect['status']}.")
+        effect = await client.resolve_effect(shown["id"], outcome, why)
+    show_result(effect, f"Your word is on the record. The effect is {effect['status']}.", as_json=as_json)
     return 0
 
 

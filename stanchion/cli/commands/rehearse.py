@@ -13,13 +13,13 @@ from rich.text import Text
 from stanchion.cli.configuration import load_app, load_settings
 from stanchion.cli.connection import connected, connected_to_runs
 from stanchion.cli.display.exact_text import exact, visible
-from stanchion.cli.display.output import note, printable, show, show_json
+from stanchion.cli.display.output import cost_text, note, printable, show, show_json
 from stanchion.client import AsyncClient
 from stanchion.domain.errors import Invalid
 from stanchion.domain.recordings import Recording
 from stanchion.domain.rehearsals import Difference, Ending, Rehearsed
 from stanchion.domain.schemas import as_text
-from stanchion.domain.text import counted, storable
+from stanchion.domain.text import counted
 from stanchion.domain.views import OPEN_STATUSES
 
 _HEADINGS = {
@@ -120,13 +120,12 @@ def _described(difference: Difference) -> str:
 
 
 def _spent(ending: Ending) -> str:
-    cost = "unpriced" if ending.tokens and ending.cost_usd is None else f"${ending.cost_usd or 0:.4f}"
-    return f"{ending.tokens:,} tokens, {cost}"
+    return f"{ending.tokens:,} tokens, {cost_text(ending.tokens, ending.cost_usd)}"
 
 
 async def save(run_id: str, path: Path) -> int:
-    async with connected_to_runs(load_settings(), as_owner_of=storable(run_id)) as client:
-        recording = await client.get_recording(storable(run_id))
+    async with connected_to_runs(load_settings(), as_owner_of=run_id) as client:
+        recording = await client.get_recording(run_id)
     _write(path, json.dumps(recording, indent=2, ensure_ascii=False) + "\n")
     note(f"Saved {path}. It holds the conversation's text, so read it before you commit it.")
     return 0

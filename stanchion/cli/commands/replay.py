@@ -13,7 +13,7 @@ from stanchion import temporal_errors
 from stanchion.cli.configuration import load_settings
 from stanchion.cli.display.output import note, show, show_json
 from stanchion.domain.errors import NotFound, Unavailable
-from stanchion.domain.text import shorten, storable
+from stanchion.domain.text import shorten
 from stanchion.payloads import CONVERTER
 from stanchion.settings import Settings
 from stanchion.stack.database import open_database
@@ -71,7 +71,7 @@ async def replay(run_ids: Sequence[str], *, as_json: bool) -> int:
 
 async def _of_runs(temporal: Client, settings: Settings, run_ids: Sequence[str]) -> AsyncIterator[WorkflowHistory]:
     with open_database(settings) as database:
-        workflows = {run_id: await database.read(_workflow_ids, storable(run_id)) for run_id in run_ids}
+        workflows = {run_id: await database.read(_workflow_ids, run_id) for run_id in run_ids}
     for run_id, workflow_ids in workflows.items():
         found = False
         for workflow_id in workflow_ids:

@@ -1,21 +1,19 @@
 """`stanchion run`: asks an agent one question in a new conversation, and waits for the answer."""
 
-import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
 from stanchion.cli.app_code import require_code
 from stanchion.cli.configuration import load_app, load_settings
 from stanchion.cli.connection import connected
-from stanchion.cli.display.output import note, show_json
+from stanchion.cli.display.output import note
 from stanchion.cli.display.progress import card_display
 from stanchion.cli.files import check_paths
-from stanchion.cli.following import follow_card, follow_run, show_run, stop_work
+from stanchion.cli.following import follow_card, follow_run, show_run, stopped_if_interrupted
 from stanchion.cli.uploads import upload
 from stanchion.client import AsyncClient
 from stanchion.domain.cards import ALIVE
 from stanchion.domain.errors import Invalid
-from stanchion.domain.text import storable
 from stanchion.settings import Settings
 
 
@@ -26,22 +24,15 @@ async def run(agent: str, text: str, *, app_reference: str | None, paths: Sequen
     app = load_app(app_reference) if app_reference else None
     with card_display(on_stderr=as_json) as display:
         async with connected(settings, app) as client:
-            conversation_id = (await client.create_conversation(storable(agent)))["id"]
+            conversation_id = (await client.create_conversation(agent))["id"]
             require_code("agent", agent, app, settings)
             files = await _attach(client, paths, settings)
-            try:
-                sent = await client.send_message(conversation_id, storable(text), files=files)
+            async with stopped_if_interrupted(client, "run", conversation_id):
+                sent = await client.send_message(conversation_id, text, files=files)
                 final = await follow_run(client, sent["run_id"], display)
                 card = sent["card_id"] and await follow_card(client, await client.get_card(sent["card_id"]), display)
-            except (asyncio.CancelledError, BrokenPipeError):
-                await stop_work(client, conversation_id, "run")
-                raise
             await _mention_background_tasks(client, conversation_id)
-    if as_json:
-        show_json({**final, "card": card} if card else final)
-    else:
-        show_run(final, card)
-    return 0 if final["status"] == "succeeded" and (not card or card["task"]["execution_state"] == "completed") else 1
+    return show_run(final, card, as_json=as_json)
 
 
 async def _attach(client: AsyncClient, paths: Sequence[Path], settings: Settings) -> list[str]:

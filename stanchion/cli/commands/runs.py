@@ -10,9 +10,9 @@ from rich.text import Text
 
 from stanchion.cli.configuration import load_settings
 from stanchion.cli.connection import connected_to_runs
-from stanchion.cli.display.output import note, printable, show_json
+from stanchion.cli.display.output import cost_text, note, printable, show_json
 from stanchion.client.routes import RunsWanted
-from stanchion.domain.text import counted, storable_json
+from stanchion.domain.text import counted
 from stanchion.domain.usage import Grouping, ListedRun, UsageTotal
 
 # So that no id is cut or folded.
@@ -32,12 +32,12 @@ async def runs(
     *,
     as_json: bool,
 ) -> int:
-    wanted: RunsWanted = storable_json({"status": status, "agent": agent, "user": user, "since": since, "until": until})
+    wanted: RunsWanted = {"status": status, "agent": agent, "user": user, "since": since, "until": until}
     async with connected_to_runs(load_settings()) as client:
         if by:
             answer = await client.get_usage(by=by, **wanted)
         else:
-            answer = await client.list_all_runs(**wanted, order="newest", limit=limit, cursor=storable_json(cursor))
+            answer = await client.list_all_runs(**wanted, order="newest", limit=limit, cursor=cursor)
     if as_json:
         show_json(answer)
     elif not answer["items"]:
@@ -53,8 +53,7 @@ async def runs(
 
 
 def _run_cells(run: ListedRun) -> list[str]:
-    spent = run.usage
-    cost = "unpriced" if spent.tokens and spent.cost_usd is None else f"${spent.cost_usd or 0:,.4f}"
+    spent, cost = run.usage, cost_text(run.usage.tokens, run.usage.cost_usd)
     created, code = f"{run.created_at.astimezone(UTC):%Y-%m-%d %H:%M:%S}", run.error.code if run.error else "-"
     return [run.id, created, run.owner, run.agent, run.status, code, f"{spent.tokens:,}", cost]
 

@@ -5,8 +5,7 @@ import time
 
 from stanchion.cli.configuration import load_settings
 from stanchion.cli.connection import connected_to_runs
-from stanchion.cli.display.output import show, show_json
-from stanchion.domain.text import storable
+from stanchion.cli.display.output import show_result
 from stanchion.domain.views import OPEN_STATUSES, Stop
 
 _PATIENCE_SECONDS = 3
@@ -17,14 +16,11 @@ async def stop(run_id: str, *, as_json: bool) -> int:
         give_up = time.monotonic() + _PATIENCE_SECONDS
         # Asking again changes nothing, and is the only look that an admin has at another person's run.
         while True:
-            state = Stop.model_validate(await client.stop_run(storable(run_id)))
+            state = Stop.model_validate(await client.stop_run(run_id))
             if state.status not in OPEN_STATUSES or time.monotonic() >= give_up:
                 break
             await asyncio.sleep(0.2)
-    if as_json:
-        show_json(state.model_dump())
-    else:
-        show(_described(state))
+    show_result(state.model_dump(), _described(state), as_json=as_json)
     return 0
 
 

@@ -2,16 +2,14 @@
 
 import json
 import logging
-import re
 import sys
 from typing import Any
 
-# Control characters, which start escape sequences, and the marks that make a terminal reorder a line.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from stanchion.domain.text import UNPRINTABLE
 
 
 def printable(text: str) -> str:
-    return _UNPRINTABLE.sub("", text)
+    return UNPRINTABLE.sub("", text)
 
 
 def show(text: str) -> None:
@@ -22,8 +20,21 @@ def show_json(value: Any) -> None:
     print(json.dumps(value, indent=2, default=str))
 
 
+def show_result(value: Any, text: str, *, as_json: bool, if_empty: str = "") -> None:
+    if as_json:
+        show_json(value)
+    elif text:
+        show(text)
+    else:
+        note(if_empty)
+
+
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def cost_text(tokens: int, cost_usd: float | None) -> str:
+    return "unpriced" if tokens and cost_usd is None else f"${cost_usd or 0:,.4f}"
 
 
 class _Notes(logging.Handler):
