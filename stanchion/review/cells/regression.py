@@ -36,9 +36,8 @@ class Regression:
     def __init__(
         self, priors: Sequence[Prior], signals: Array, vectors: Vectors | None = None, variance: float = 1
     ) -> None:
-        from scipy import (
-            sparse,
-        )  # On use, as is scikit-learn: they take a second to import, and only training needs them.
+        # On use, as is scikit-learn: they take a second to import, and only training needs them.
+        from scipy import sparse
 
         vectors = vectors or Vectors.of([()] * len(signals))
         self._terms, self._variance = vectors.terms, variance

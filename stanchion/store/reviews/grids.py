@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Text, cast, func, select, union
+from sqlalchemy import func, select, union
 
 from stanchion.domain.access import Principal
 from stanchion.domain.cards import ALIVE, Grid, Phase, Result
@@ -126,9 +126,8 @@ def list_rows(db: Tx, principal: Principal, card_id: str, paging: Paging, change
 
     def view(row: GridRow) -> GridRowView:
         # With no file, there is nothing that its owner could have opened to others.
-        return (
-            GridRowView.model_validate(row) if row.file_id or is_owner else hidden_row(GridRowView.model_validate(row))
-        )
+        whole = GridRowView.model_validate(row)
+        return whole if row.file_id or is_owner else hidden_row(whole)
 
     rows = select(GridRow).filter_by(card_id=card.id).where(GridRow.seq > changed_after)
     page = page_by(db, rows, GridRow.position, paging, view)
@@ -149,7 +148,7 @@ def conversations_resting_on(db: Tx, file_id: str) -> Sequence[str]:
     """Those with a grid that has a row for the file, or that showed a model its examples."""
     with_a_row = select(CardRow.conversation_id).join(GridRow).where(GridRow.file_id == file_id)
     of_grids = select(CardRow.conversation_id).join(RunRow, RunRow.id == CardRow.run_id).where(RunRow.is_grid)
-    taught = of_grids.where(cast(CardRow.ledger, Text).contains(f'"{file_id}"', autoescape=True))
+    taught = of_grids.where(sources.mentions(CardRow.ledger, file_id))
     return db.scalars(union(with_a_row, taught)).all()
 
 

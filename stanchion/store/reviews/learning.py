@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Text, cast, delete, select
+from sqlalchemy import delete, select
 
 from stanchion.domain.access import Basis, Principal, joined
 from stanchion.store.db.transaction import Tx
@@ -48,9 +48,8 @@ def prune(db: Tx, checklist_id: str) -> None:
     if (checklist := checklists.lock(db, checklist_id)) is None:
         return
     tasks = select(CardRow.task).join(RunRow, RunRow.id == CardRow.run_id).where(RunRow.is_grid)
-    named = cast(CardRow.task, Text).contains(f'"{checklist_id}"', autoescape=True)
     kept = set[int]()
-    for task in db.scalars(tasks.where(named)):
+    for task in db.scalars(tasks.where(sources.mentions(CardRow.task, checklist_id))):
         kept.update(((task.grid and task.grid.learnt) or {}).values())
     versions = select(LearntRow.key, LearntRow.version).filter_by(checklist_id=checklist_id).order_by(LearntRow.version)
     newest = dict(db.execute(versions).all())

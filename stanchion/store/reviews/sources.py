@@ -142,7 +142,12 @@ def readable_by(db: Tx, principal: Principal) -> Callable[[Basis], bool]:
 
 def rests_on(basis: InstrumentedAttribute[Any], file_id: str | None = None) -> ColumnElement[bool]:
     """With no file, on any."""
-    return cast(basis, Text).contains(f'"{file_id}"', autoescape=True) if file_id else cast(basis, Text) != "{}"
+    return mentions(basis, file_id) if file_id else cast(basis, Text) != "{}"
+
+
+def mentions(column: InstrumentedAttribute[Any], record_id: str) -> ColumnElement[bool]:
+    """Whether the id stands anywhere in a JSON column."""
+    return cast(column, Text).contains(f'"{record_id}"', autoescape=True)
 
 
 def readings_of(db: Tx, run: RunRow) -> list[tuple[FileRow, Material]]:
