@@ -93,6 +93,7 @@ def unsourced(origins_by_path: Mapping[str, Sequence[str]]) -> Failure:
     )
     message = (
         f"Nothing was sent: {shorten(faults, 1000)}, and was not seen there in this run. A result does not count if "
-        "the value had been passed to a tool before it. Use the value that stands there, or tell the user."
+        "the value had been passed to a tool before it. Nor does a figure that can be read in two ways, such as one "
+        "after a dash, which may be a minus sign. Use the value that stands there, or tell the user."
     )
     return Failure(code="unsourced_argument", message=message)

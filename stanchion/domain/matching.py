@@ -16,7 +16,9 @@ _NAMES = (
     r"[Ee]uros?|(?:Rs|Rp|S?Fr|kr)\.?|zł|Kč|Ft|lei|[A-Z]{1,3}[$¥]"
 )
 _SYMBOL = "[$£¥￥฿\u20a0-\u20c0]"
-_MINUS = "-−–‐‑－"
+_MINUS = "-−–‐‑－‒﹣"
+# Never surely a sign, but typed or recognised in place of one.
+_LONG_DASH = "—―"
 # An account or card number, printed in fours.
 _GROUPED = r"(?:[A-Z]{2}\d\d(?: [A-Z]{4})?|\d{4})(?: (?=[A-Z]*\d)[A-Z\d]{4}\b){2,}(?: \d{1,3}\b(?![.,]\d))?"
 _ACCOUNT = re.compile(rf"\b{_GROUPED}", re.ASCII)
@@ -45,7 +47,7 @@ _SUM = (
     r"(?i:\b(?:(?:sub)?total|sum|amount|due|balance|montant|somme|summ[ae]|\w*betrag|belopp|beløp|razem|kwota|celkem"
     r"|yhteensä|итого|сумма)\b)"
 )
-_NAMED_AS_A_SUM = re.compile(rf"{_SUM}[^\d|:\n]{{0,30}}(?::| is| est| [{_MINUS}]) $")
+_NAMED_AS_A_SUM = re.compile(rf"{_SUM}[^\d|:\n]{{0,30}}(?::| is| est) $")
 _QUANTITY = re.compile(r"(?i:qty|qté|quant|menge|anzahl|antal)[^|:\n]*: $")
 _TWO_FIGURES = re.compile(r" [1-9]")
 _THOUSANDS_OR_FRACTION = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -65,7 +67,7 @@ _SIGN_CELL_AFTER = re.compile(
     rf"| \| (?:{_NAME})?(?:CR|Cr)){_CELL_END}",
     re.MULTILINE,
 )
-_SPACED_DASH = re.compile(rf"(?<![{_MINUS}])[{_MINUS}][ \t]+$")
+_LOOSE_DASH = re.compile(rf"(?<![{_MINUS}{_LONG_DASH}])(?:[{_MINUS}]\s+|[{_LONG_DASH}]\s*)$")
 _WORDS_FOLLOW = re.compile(r" [^\W\d]")
 _PLAIN_NUMBER = re.compile(r"-?\d{1,60}(?:\.\d{1,60})?", re.ASCII)
 # Chinese has no spaces, so its characters end no word.
@@ -117,7 +119,7 @@ class Figure(NamedTuple):
         if _SIGN_CELL_BEFORE.search(before) or _SIGN_CELL_AFTER.match(text, end):
             return True
         is_bullet = len(before.strip()) == 1 and _WORDS_FOLLOW.match(text, end)
-        return bool(_SPACED_DASH.search(before)) and not is_bullet and not _NAMED_AS_A_SUM.search(before)
+        return bool(_LOOSE_DASH.search(before)) and not is_bullet
 
     def _may_have_a_decimal_comma(self) -> bool:
         """Beside "3,50", neither "1,250" nor "4.200" can be read the English way."""
