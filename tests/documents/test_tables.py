@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stanchion.documents.tables import SPANNED, describe_rows
-from tests.documents.files import located, texts
+from tests.documents.files import located, read_whole, texts
+from tests.documents.workbooks import workbook
 
 ROWS = ["Item: Pumps | Cost: 1,5", "Item: Valves | Cost: 3,5"]
 
@@ -128,6 +129,56 @@ def test_a_name_is_put_only_on_the_columns_that_it_is_known_to_cover(table, expe
 )
 def test_a_row_of_units_joins_the_names(table, expected):
     assert described(table) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        ("Item,Unit\nDescription,Price", ["Item / Description: Pump | Unit / Price: 100"]),
+        ("Invoice,Amount\nNo.,Net", ["Invoice / No.: Pump | Amount / Net: 100"]),
+        ("Item,Budget\n,Phase one", ["Item: Pump | Budget / Phase one: 100"]),
+        ("Item,Cost\n,2027", ["Item: Pump | Cost / 2027: 100"]),
+        ("Customer,Acme\nItem,Cost", ["Customer | Acme", "Item: Pump | Cost: 100"]),
+    ],
+)
+def test_two_columns_take_their_names_from_two_unmerged_rows(header, expected):
+    reading = read_whole("a.csv", f"{header}\nPump,100\nValve,200".encode())
+
+    assert ([each.text for each in reading.passages[:-1]], reading.warnings) == (expected, [])
+
+
+def test_one_column_of_several_may_have_a_second_name():
+    assert described("Item,Qty,Unit;,,Price;Pump,2,50") == ["Item: Pump | Qty: 2 | Unit / Price: 50"]
+
+
+def test_the_first_row_of_a_form_is_no_second_header():
+    assert described("Field,Value;Status,Due;Amount,100;Fee,5")[0] == "Field: Status | Value: Due"
+
+
+@pytest.mark.parametrize(
+    ("bold_rows", "first", "warnings"),
+    [
+        (2, "Item / Spare part: Pump | Cost / Delivered: 100", []),
+        (1, "Item: Spare part | Cost: Delivered", []),
+        (0, "Item: Spare part | Cost: Delivered", ["uncertain_header"]),
+    ],
+)
+def test_bold_type_tells_a_second_row_of_names_from_data_or_else_there_is_a_warning(bold_rows, first, warnings):
+    rows = [("Item", "Cost"), ("Spare part", "Delivered"), ("Pump", 100), ("Valve", 200)]
+
+    def fill(book, sheet):
+        for at, row in enumerate(rows):
+            sheet.write_row(at, 0, row, book.add_format({"bold": at < bold_rows}))
+
+    reading = read_whole("a.xlsx", workbook(fill))
+
+    assert (reading.passages[0].text, [each.code for each in reading.warnings]) == (first, warnings)
+
+
+def test_a_csv_file_names_the_row_that_may_be_names_or_data():
+    (warning,) = read_whole("a.csv", b"Item,Cost\nHose,included\nPump,100\nValve,200").warnings
+
+    assert (warning.code, "(row 2)" in warning.message) == ("uncertain_header", True)
 
 
 def test_a_note_of_scale_is_not_given_to_the_column_that_it_stands_in():

@@ -28,7 +28,10 @@ def read(source: Source) -> Blocks:
     *rows, last = _parse(text + "\n\n", separator)
     if last:
         raise damaged(source.name, f"a quotation mark in row {len(rows) + 1} is never closed")
-    for position, row in describe_rows(rows, emphasis=no_emphasis):
+    lines = describe_rows(
+        rows, emphasis=no_emphasis, on_doubt=lambda at: source.warn("uncertain_header", f"row {at + 1}")
+    )
+    for position, row in lines:
         yield Block(row, f"row {position + 1}", "row")
 
 

@@ -17,7 +17,8 @@ def describe_sheet(sheet: Sheet) -> Iterator[Block]:
     sheet_mark = "hidden sheet" if sheet.is_hidden else ""
     lines: Iterable[_Line]
     if sheet.is_hidden or not (sheet.hidden_rows or sheet.hidden_columns):
-        lines = ((position, text, sheet_mark) for position, text in describe_rows(sheet.rows, emphasis=sheet.emphasis))
+        rows = describe_rows(sheet.rows, emphasis=sheet.emphasis, on_doubt=sheet.warn_of_uncertain_header)
+        lines = ((position, text, sheet_mark) for position, text in rows)
     else:
         lines = _partly_hidden_lines(sheet)
     # Each follows its row, so they are taken from the end of this list.
@@ -43,7 +44,11 @@ def _partly_hidden_lines(sheet: Sheet) -> Iterator[_Line]:
     visible = _select(rows, [column for column in columns if column not in hidden]) if hidden else rows
     # Hidden rows are taken out first, so that no visible row gets its column names from one.
     shown = [position for position in range(len(rows)) if position not in hidden_rows]
-    lines = describe_rows([visible[position] for position in shown], emphasis=lambda at: sheet.emphasis(shown[at]))
+    lines = describe_rows(
+        [visible[position] for position in shown],
+        emphasis=lambda at: sheet.emphasis(shown[at]),
+        on_doubt=lambda at: sheet.warn_of_uncertain_header(shown[at]),
+    )
     parts: list[Iterable[_Line]] = [((shown[at], text, "") for at, text in lines)]
     if hidden_rows:
         parts.append(_hidden_row_lines(visible, hidden_rows, sheet.emphasis))

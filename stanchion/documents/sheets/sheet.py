@@ -182,6 +182,9 @@ class Sheet:
             "Open it in a spreadsheet program, and save it again.",
         )
 
+    def warn_of_uncertain_header(self, position: int) -> None:
+        self.source.warn("uncertain_header", self.location(self.axes.rows[position]))
+
     def warn_of_unread_controls(self) -> None:
         self.source.warnings.add_worded(
             "unread_controls",

@@ -36,6 +36,11 @@ _USUAL_NAME = re.compile(
     r"|value|weight)s?(?: ?\(.*\))?|.*\([%$€£]\)|名称|姓名|数量|单价|金额|价格|费用|日期|内容|说明|备注|状态|负责人",
     re.IGNORECASE,
 )
+# These stand under a name, and say which of its kind the column holds.
+_QUALIFIER = re.compile(
+    r"net(?:to)?|gross|brutto|actual|plan|forecast|no\.?|(?:in|ex)cl\.? \w+|per \w+|ytd|(?:q[1-4]|h[12]|fy)(?: ?\d{2,4})?",
+    re.IGNORECASE,
+)
 
 
 def no_emphasis(_position: int) -> Weights:
@@ -52,9 +57,17 @@ def sets_label_apart(weights: Weights) -> bool:
     return len(weights) > 1 and weights[0] > weights[1]
 
 
+def stands_out(own: Weights, following: Weights) -> bool:
+    return min(own, default=0) > min(following, default=0)
+
+
+def is_name(cell: str) -> bool:
+    return bool(_USUAL_NAME.fullmatch(cell) or _QUALIFIER.fullmatch(cell))
+
+
 def names_columns(row: Row, body: Sequence[Row], own: Weights, following: Weights) -> bool:
     """`body` is the rows below it, of which `SAMPLE_ROWS` are enough. `following` are the weights of the first."""
-    if min(own, default=0) > min(following, default=0):
+    if stands_out(own, following):
         return True
     columns = list(filled_columns(row))
     if len(columns) > max(_FORM_WIDTHS) or not any(row[: next(filled_columns(body[0])) + 1]):

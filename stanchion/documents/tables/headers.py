@@ -21,7 +21,7 @@ from stanchion.documents.tables.cells import (
     is_words,
     width,
 )
-from stanchion.documents.tables.evidence import SAMPLE_ROWS, Emphasis, Weights, names_columns
+from stanchion.documents.tables.evidence import SAMPLE_ROWS, Emphasis, Weights, is_name, names_columns, stands_out
 from stanchion.documents.tables.names import is_unit_row, places_groups
 
 _DIGITS = re.compile(r"\d[\d.,]*")
@@ -78,9 +78,11 @@ def find_headers(grid: Grid, marked: int) -> Iterator[range]:
             continue
         header = _with_rows_below(grid, _with_rows_above(grid, index, floor))
         if last or len(header) > 1 or _is_evident(grid, index):
-            last = header
+            last = _with_second_names(grid, header)
             searching, stub, dated = False, *_traits(grid, last)
             yield last
+        elif _holds_second_names(grid, index + 1):
+            searching = True  # This row was a label and its value, such as "Customer | Acme".
 
 
 def _is_evident(grid: Grid, index: int) -> bool:
@@ -199,6 +201,56 @@ def _with_rows_below(grid: Grid, header: range) -> range:
     while stop < min(len(grid.rows) - 1, header.stop + _MAX_TIERS) and _continues_header(grid, stop):
         stop += 1
     return range(header.start, stop)
+
+
+def _with_second_names(grid: Grid, header: range) -> range:
+    """No merge or repetition ties the second row to the first, so its looks and words have to."""
+    if len(header) == 1 and _holds_second_names(grid, header.stop):
+        return _with_rows_below(grid, range(header.start, header.stop + 1))
+    return header
+
+
+def _holds_second_names(grid: Grid, index: int) -> bool:
+    """Any one sign is also found in a row of data, such as "Pump | included" above prices. Two are needed."""
+    if index + 1 >= len(grid.rows) or grid.follows_gap(index):
+        return False
+    upper, row, below, stub = grid.rows[index - 1], grid.rows[index], grid.below(index), grid.stub(index - 1)
+    if not any(row[stub + 1 :]) or any(map(is_placeholder, row)) or any(map(_is_number, row)):
+        return False
+    corner, labels = cell_at(row, stub), [cell_at(each, stub) for each in below]
+    if corner in ("", cell_at(upper, stub)):
+        covers = all(cell_at(row, column) for column in filled_columns(upper) if column > stub)
+        is_worded = all(labels) and corner not in labels and (covers or all(map(is_name, filter(None, row))))
+    else:
+        # In a form, the names run down the side.
+        are_names = all(is_name(cell) or is_unit(cell) for cell in row[stub + 1 :] if cell)
+        is_worded = are_names and is_name(corner) and not all(map(is_name, labels))
+    is_set_apart = stands_out(grid.weights(index), grid.weights(index + 1))
+    return is_worded + is_set_apart + _heads_figures(grid, index) >= 2
+
+
+def _is_number(cell: str) -> bool:
+    return _is_value(cell) and not (len(cell) == 4 and is_period(cell))
+
+
+def _heads_figures(grid: Grid, index: int) -> bool:
+    """Whether the row has words or a year in a column that otherwise holds only figures."""
+    row, below = grid.rows[index], grid.below(index)
+    return any(
+        first_value(below, column) and all(_is_number(cell) for each in below if (cell := first_value([each], column)))
+        for column in filled_columns(row)
+        if not (is_period(row[column]) and cell_at(row, grid.stub(index)))
+    )
+
+
+def may_go_on(grid: Grid, header: range) -> bool:
+    """Whether the row under the header, which is read as data, could as well hold more names."""
+    index = header.stop
+    if len(header) > 1 or len(grid.below(index)) < 2 or grid.follows_gap(index):
+        return False
+    cells = list(filter(None, grid.rows[index]))
+    is_like_header = not stands_out(grid.weights(header.start), grid.weights(index))
+    return is_like_header and len(cells) > 1 and all(map(is_words, cells)) and _heads_figures(grid, index)
 
 
 def _continues_header(grid: Grid, index: int) -> bool:

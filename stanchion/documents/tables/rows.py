@@ -1,7 +1,7 @@
 """Writes each row with the names of its columns."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from itertools import chain, compress, zip_longest
 from operator import add, itemgetter
 
@@ -22,7 +22,7 @@ from stanchion.documents.tables.cells import (
     without_spans,
 )
 from stanchion.documents.tables.evidence import Emphasis, Weights, sets_label_apart
-from stanchion.documents.tables.headers import Grid, find_headers
+from stanchion.documents.tables.headers import Grid, find_headers, may_go_on
 from stanchion.documents.tables.names import column_names
 from stanchion.documents.tables.sides import find_regions
 from stanchion.domain.passages import CELL_SEPARATOR
@@ -32,7 +32,12 @@ _MAX_NAME_LENGTH = 120
 
 
 def describe_rows(
-    rows: Sequence[Row], *, header_rows: int = 0, emphasis: Emphasis | None = None, only: Set[int] | None = None
+    rows: Sequence[Row],
+    *,
+    header_rows: int = 0,
+    emphasis: Emphasis | None = None,
+    only: Set[int] | None = None,
+    on_doubt: Callable[[int], None] = lambda _position: None,
 ) -> Iterator[tuple[int, str]]:
     """Yield each row's position and text. `header_rows` is how many top rows the format marks as the header.
 
@@ -40,6 +45,7 @@ def describe_rows(
     have a header somewhere.
     Tables that stand side by side are given one after the other, so a position may come more than once.
     `only` limits the text to those columns, after the cell that says what the row is about.
+    `on_doubt` is given the position of a row that is read as data, but may belong to the header.
     """
     plain = list(map(without_spans, rows)) if SPANNED in chain.from_iterable(rows) else rows
     for region, gaps in find_regions(plain):
@@ -49,7 +55,8 @@ def describe_rows(
             positions, cells = list(compress(region, is_filled)), list(compress(part, is_filled))
             merged = cells if plain is rows else _columns([rows[at] for at in positions], start, stop)
             written = cells if only is None else [_limited(row, only, start) for row in cells]
-            lines = _describe(Grid(cells, merged, positions, emphasis), written, bisect_left(positions, header_rows))
+            grid = Grid(cells, merged, positions, emphasis)
+            lines = _describe(grid, written, bisect_left(positions, header_rows), on_doubt)
             yield from lines if only is None else filter(itemgetter(1), lines)
 
 
@@ -65,13 +72,17 @@ def _limited(row: Row, columns: Set[int], offset: int) -> Row:
     return cells
 
 
-def _describe(grid: Grid, written: Sequence[Row], marked: int) -> Iterator[tuple[int, str]]:
+def _describe(
+    grid: Grid, written: Sequence[Row], marked: int, on_doubt: Callable[[int], None]
+) -> Iterator[tuple[int, str]]:
     def unnamed(start: int, stop: int) -> Iterator[tuple[int, str]]:
         return ((grid.positions[at], _unnamed(written[at], grid.weights(at))) for at in range(start, stop))
 
     headers = list(find_headers(grid, marked))
     yield from unnamed(0, headers[0].start if headers else len(grid.rows))
     for header, following in zip_longest(headers, headers[1:]):
+        if may_go_on(grid, header):
+            on_doubt(grid.positions[header.stop])
         stop = end = following.start if following else len(grid.rows)
         while end > header.stop and _is_note(grid.rows[end - 1]):
             end -= 1
