@@ -8,6 +8,8 @@ _MESSAGES = {
     "hidden_text": "{name} has hidden text{where}, which was left out.",
     "barely_legible": "{name} is barely legible{where}, so words and figures may be wrong or missing. Check them "
     "against the page, or scan it again at 300 dpi.",
+    "pen_marks": "{name} has words that are circled or may be crossed out{where}. They are given apart, each after its "
+    "mark. Check them against the page.",
     "uncertain_encoding": "{name} has too little text to tell its encoding{where}, so letters outside ASCII may be "
     "wrong. Save it as UTF-8.",
     "uncertain_header": "{name} has words between column names and figures{where}. They were read as data, but may "

@@ -119,7 +119,7 @@ def in_passages(
 ) -> Iterator[tuple[Sought, Sighting]]:
     left = [each for each in sought if each.takes(FILES)]
     for passage in passages if left else ():
-        if passage.mark:  # It is a comment, or hidden.
+        if passage.mark:  # It is a comment, hidden, or in doubt.
             continue
         stripped = bare(passage.text)
         for each in [each for each in left if each.value.needle in stripped]:

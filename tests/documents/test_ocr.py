@@ -1,3 +1,4 @@
+import math
 import os
 import subprocess
 import sys
@@ -87,6 +88,47 @@ def test_struck_words_are_left_out_with_a_warning_and_underlined_ones_stay():
 
     assert " ".join(passage.text for passage in reading.passages) == "The fee is 750 euros. It is due in sixty days."
     assert len(reading.warnings) == 1
+
+
+def passages_and_warnings(page):
+    reading = read_whole("scan.png", saved(page, "PNG"))
+    return [each.text for each in reading.passages], [each.code for each in reading.warnings]
+
+
+@pytest.mark.parametrize(("swing", "slope"), [(5, 0), (0, 0.2)], ids=["wavy", "slanting"])
+def test_words_under_an_uneven_stroke_are_set_apart_with_a_warning(swing, slope):
+    page = printed("The fee is 5,800 750 euros.", "Pay by giving a cheque.")
+    start, end = (round(MARGIN + FONT.getlength(text)) for text in ("The fee is ", "The fee is 5,800"))
+    stroke = [(x, 48 + swing * math.sin(x / 4) + slope * (x - (start + end) / 2)) for x in range(start, end)]
+    ImageDraw.Draw(page).line(stroke, fill=0, width=2)
+    ImageDraw.Draw(page).line([(MARGIN, 109), (330, 109)], fill=0, width=2)
+
+    (*body, note), warnings = passages_and_warnings(page)
+
+    assert " ".join(body) == "The fee is 750 euros. Pay by giving a cheque."
+    assert (note, warnings) == ("[perhaps crossed out] 5,800", ["pen_marks"])
+
+
+@pytest.mark.parametrize("degrees", [360, 325], ids=["closed", "open"])
+def test_a_circled_choice_is_named_with_a_warning(degrees):
+    page = printed("Claim approved:   Yes  /   No", "Signed in London.")
+    start, end = (MARGIN + FONT.getlength(f"Claim approved:   Yes  /   {word}") for word in ("", "No"))
+    ImageDraw.Draw(page).arc((start - 13, 25, end + 13, 70), 0, degrees, fill=0, width=2)
+
+    passages, warnings = passages_and_warnings(page)
+
+    assert (passages[-1], warnings) == ("[circled] No", ["pen_marks"])
+
+
+@pytest.mark.parametrize("shape", ["ellipse", "rectangle"])
+@pytest.mark.parametrize(("indent", "is_chosen"), [(0, True), (32, False)], ids=["choice", "bullet"])
+def test_a_solid_shape_is_a_choice_if_it_lines_up_with_an_empty_one(shape, indent, is_chosen):
+    form = printed("       Claim approved", " " * (7 + indent // 6) + "Claim rejected")
+    draw = getattr(ImageDraw.Draw(form), shape)
+    draw((30, 34, 56, 60), fill=0)
+    draw((30 + indent, 84, 56 + indent, 110), outline=0, width=2)
+
+    assert (lines_of(form) == ["[x] Claim approved", "[ ] Claim rejected"]) == is_chosen
 
 
 @pytest.mark.parametrize("scale", [0.5, 0.65])

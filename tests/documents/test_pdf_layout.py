@@ -181,6 +181,24 @@ def test_the_boxes_of_a_turned_scan_are_turned_back():
     assert [warning.code for warning in source.warnings.all()] == ["barely_legible", "no_text"]
 
 
+@pytest.mark.parametrize(
+    ("number", "top", "expected"),
+    [
+        ("7", 940, "[perhaps a page number] 7"),
+        ("- 12 -", 40, "[perhaps a page number] - 12 -"),
+        ("420", 600, "420"),
+        ("2027", 940, "2027"),
+    ],
+)
+def test_a_lone_pages_number_is_marked_as_no_part_of_its_text(number, top, expected):
+    fragments = [Fragment("The fee is due.", 100, 300, 400, 320), Fragment(number, 480, top, 520, top + 20)]
+    scan = Scan(1000, 1000, fragments, 0, True, 1000, 1000)
+
+    blocks = read_scans(Source("a.png", b"", LIMIT), [scan])
+
+    assert [f"[{each.mark}] {each.text}".removeprefix("[] ") for each in blocks] == ["The fee is due.", expected]
+
+
 WORDS = st.sampled_from(["Total", "1,200", "the pumps", "Name:", "(a)", "12.1", "Paid.", "2027", "[x]", "水泵", FULL])
 PLACED = st.tuples(WORDS, st.integers(0, 5), st.integers(0, 12), st.sampled_from([8, 10, 11, 20]))
 

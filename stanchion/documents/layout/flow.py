@@ -74,6 +74,7 @@ def _parts(pages: Sequence[Page]) -> Iterator[_Part]:
                 else:
                     yield stretch
         yield from map(_Aside, sheet.footer)
+        yield from (_Aside([line], "perhaps a page number") for line in sheet.strays)
         for note, mark in sheet.page.notes:
             if mark or note.text not in watermarks:
                 yield _Aside([line_of(sheet.page, [replace(note, text=one_line(note.text) or " ")])], mark)

@@ -38,6 +38,8 @@ class Sheet:
     header: list[list[Line]]
     body: list[Line]
     footer: list[list[Line]]
+    # Lone numbers in the margin that no other page shows to be page numbers.
+    strays: list[Line]
 
 
 def separate_furniture(pages: list[tuple[Page, list[Line]]]) -> Iterator[Sheet]:
@@ -48,9 +50,14 @@ def separate_furniture(pages: list[tuple[Page, list[Line]]]) -> Iterator[Sheet]:
         header, footer = _running(top, lines, repeats), _running(bottom, lines, repeats)
         start, end = (sum(len(band.lines) for band in bands) for bands in (header, footer))
         if start + end < len(lines):
-            yield Sheet(page, _unsaid(header, said), lines[start : len(lines) - end], _unsaid(footer[::-1], said))
+            body = lines[start : len(lines) - end]
+            outermost = [bands[0] for bands, running in ((top, header), (bottom, footer)) if bands and not running]
+            is_numbered = any(band.offset is not None or band.text == "page" for band in header + footer)
+            strays = [band.lines[0] for band in outermost if _may_number_page(band) and not is_numbered]
+            body = [line for line in body if not any(line is stray for stray in strays)] if strays else body
+            yield Sheet(page, _unsaid(header, said), body, _unsaid(footer[::-1], said), strays)
         else:
-            yield Sheet(page, [], lines, [])
+            yield Sheet(page, [], lines, [], [])
 
 
 class _Repeats:
@@ -93,12 +100,22 @@ def _band(lines: list[Line]) -> _Band:
     return _Band(lines, text, _DIGITS.sub("", text), offset)
 
 
+def _is_in_margin(lines: list[Line]) -> bool:
+    height = lines[0].page.height
+    return lines[-1].bottom < _MARGIN * height or lines[0].top > (1 - _MARGIN) * height
+
+
+def _may_number_page(band: _Band) -> bool:
+    """Not a year, nor the "7." of a clause."""
+    is_number = band.offset is not None and len(band.lines) == 1 and not re.search(r"\d{4}|\.$", band.text)
+    return is_number and _is_in_margin(band.lines)
+
+
 def _running(bands: list[_Band], lines: list[Line], repeats: _Repeats) -> list[_Band]:
     """The outer bands, as far as the innermost that is surely furniture."""
     count = 0
     for position, (own, text, shape, offset) in enumerate(bands, 1):
-        height = own[0].page.height
-        is_in_margin = own[-1].bottom < _MARGIN * height or own[0].top > (1 - _MARGIN) * height
+        is_in_margin = _is_in_margin(own)
         is_running = is_in_margin and repeats.shapes[shape] > 1
         is_legend = own[0].height < 0.92 * lines[len(lines) // 2].height or (text.isupper() and len(own) > 1)
         if _PAGE_NUMBER.fullmatch(text):

@@ -25,6 +25,8 @@ class Fragment:
     right: float
     bottom: float
     is_bold: bool = False
+    # In a scan, of words that become one of `Page.notes`.
+    mark: str = ""
 
     @property
     def height(self) -> float:

@@ -26,6 +26,8 @@ def scanned_page(source: "Source", number: int, scan: Scan) -> Page:
         source.warn("no_text", location_of(number))
     if scan.has_struck_text:
         source.warn("struck_text", location_of(number))
+    if notes := [(each, each.mark) for each in fragments if each.mark]:
+        source.warn("pen_marks", location_of(number))
     cos, sin = math.cos(math.radians(scan.angle)), math.sin(math.radians(scan.angle))
 
     def as_drawn(x: float, y: float) -> tuple[float, float]:
@@ -35,4 +37,5 @@ def scanned_page(source: "Source", number: int, scan: Scan) -> Page:
             0.5 + (across * sin + down * cos) / scan.source_height,
         )
 
-    return Page(number, scan.height, fragments, as_drawn, ocr=True, is_turned=scan.angle != 0)
+    body = [each for each in fragments if not each.mark]
+    return Page(number, scan.height, body, as_drawn, ocr=True, notes=notes, is_turned=scan.angle != 0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from stanchion.documents.blocks import one_line
 from stanchion.documents.layout.page import Fragment
+from stanchion.documents.ocr.ink import page_ink
 from stanchion.documents.ocr.lines import Line
 from stanchion.documents.ocr.models import Pixels
 from stanchion.documents.ocr.recognition import Character
@@ -17,7 +18,7 @@ from stanchion.documents.ocr.recognition import Character
 _MIN_SIDE, _MAX_SIDE = 0.7, 3.5
 _MIN_PIXELS, _MIN_RING_PIXELS = 8, 12
 _MIN_CONTRAST = 50  # Grey levels between a frame and its middle.
-_MIN_TICK_SHARE = 0.05
+_MIN_TICK_SHARE, _MIN_SOLID_SHARE = 0.05, 0.9
 # How far a box may stand before its label, in its own widths.
 _MAX_LABEL_DISTANCE = 2.5
 # What the recogniser takes a box for. None of these has four straight edges of its own.
@@ -32,10 +33,16 @@ class Checkbox:
     side: float
     is_ticked: bool
     lookalikes: str = _LOOKALIKES
+    is_solid: bool = False
 
     @property
     def text(self) -> str:
         return "☒" if self.is_ticked else "☐"
+
+    def is_of_a_set_with(self, other: "Checkbox") -> bool:
+        """The bullets of two levels of a list stand neither in one row nor in one column."""
+        is_aligned = min(abs(self.x - other.x), abs(self.y - other.y)) < self.side / 2
+        return abs(self.side - other.side) < 0.15 * self.side and is_aligned
 
     def is_beside(self, line: Line) -> bool:
         is_level = abs(line.region.y - self.y) < line.region.thickness / 2
@@ -57,9 +64,8 @@ def place_checkboxes(page: Pixels, lines: list[Line]) -> list[Fragment]:
         return []
     letter_height = median(line.ink.height for line in lines)
     smooth = cv2.blur(page, (2, 2))
-    window = round(4 * letter_height) | 1
-    ink = cv2.adaptiveThreshold(smooth, 1, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, window, 20)
-    squares = _find_squares(page, smooth, ink, letter_height)
+    ink = page_ink(smooth, letter_height)
+    squares = _without_bullets(_find_squares(page, smooth, ink, letter_height))
     buttons = _find_buttons(ink, letter_height)
     neighbours = {box: [line for line in lines if box.is_beside(line)] for box in squares + buttons}
     boxes = [box for box in neighbours if not any(_is_letter(box, line) for line in neighbours[box])]
@@ -74,8 +80,14 @@ def place_checkboxes(page: Pixels, lines: list[Line]) -> list[Fragment]:
     return [box.as_fragment() for box in lone if any(abs(line.region.y - box.y) < box.side / 2 for line in lines)]
 
 
+def _without_bullets(boxes: list[Checkbox]) -> list[Checkbox]:
+    """A solid shape is a box that was filled in only if an empty one goes with it."""
+    empty = [box for box in boxes if not box.is_ticked]
+    return [box for box in boxes if not box.is_solid or any(map(box.is_of_a_set_with, empty))]
+
+
 def _find_buttons(ink: Pixels, letter_height: float) -> list[Checkbox]:
-    """An empty ring may be a bullet or an O, so it counts only if one of its size has a dot in it."""
+    """An empty ring may be a bullet or an O, so it counts only if one of its size has a dot in it or is filled."""
     rings = []
     for left, top, across, down, _ in cv2.connectedComponentsWithStats(ink)[2][1:].tolist():
         side = (across + down) / 2
@@ -85,11 +97,15 @@ def _find_buttons(ink: Pixels, letter_height: float) -> list[Checkbox]:
         x, y = left + (across - 1) / 2, top + (down - 1) / 2
         # A row for each direction, and a column for each tenth of the radius.
         rays = cv2.warpPolar(ink, (15, 32), (x, y), 0.75 * side, cv2.WARP_POLAR_LINEAR | cv2.WARP_FILL_OUTLIERS)
-        is_ring = rays[:, 8:11].any(axis=1).all() and not rays[:, 12:].any() and not rays[:, 5:9].all(axis=1).any()
-        if is_ring and ((has_dot := bool(rays[:, :4].all())) or not rays[:, :6].any()):
+        is_round = rays[:, 8:11].any(axis=1).all() and not rays[:, 12:].any()
+        is_ring = is_round and not rays[:, 5:9].all(axis=1).any()
+        if is_round and rays[:, :9].mean() > _MIN_SOLID_SHARE:
+            rings.append(Checkbox(x, y, side, True, _ROUND_LOOKALIKES, is_solid=True))
+        elif is_ring and ((has_dot := bool(rays[:, :4].all())) or not rays[:, :6].any()):
             rings.append(Checkbox(x, y, side, has_dot, _ROUND_LOOKALIKES))
+    rings = _without_bullets(rings)
     chosen = {ring.side for ring in rings if ring.is_ticked}
-    return [ring for ring in rings if any(abs(ring.side - side) < 0.08 * side for side in chosen)]
+    return [ring for ring in rings if any(abs(ring.side - side) < 0.15 * side for side in chosen)]
 
 
 def _find_squares(page: Pixels, smooth: Pixels, ink: Pixels, letter_height: float) -> list[Checkbox]:
@@ -108,9 +124,13 @@ def _find_squares(page: Pixels, smooth: Pixels, ink: Pixels, letter_height: floa
         side = (height + width) / 2
         is_square = max(_MIN_SIDE * letter_height, _MIN_PIXELS) < side < _MAX_SIDE * letter_height
         is_square &= abs(height - width) < 0.25 * side
-        if is_square and _is_frame(rules[rows, columns], smooth[rows, columns]) and _is_on_paper(page, rows, columns):
-            x, y = columns.start + width / 2, rows.start + height / 2
+        if not (is_square and _is_on_paper(page, rows, columns)):
+            continue
+        x, y = columns.start + width / 2, rows.start + height / 2
+        if _is_frame(rules[rows, columns], smooth[rows, columns]):
             boxes.append(Checkbox(x, y, side, _is_ticked(smooth[rows, columns])))
+        elif ink[rows, columns].mean() > _MIN_SOLID_SHARE:
+            boxes.append(Checkbox(x, y, side, is_ticked=True, is_solid=True))
     return boxes
 
 

@@ -31,6 +31,12 @@ class Line:
     def left(self) -> float:
         return self.region.x - self.region.length / 2
 
+    def note(self, characters: list[Character], mark: str) -> Fragment:
+        ink, reach = self.ink, self.ink.height / 2
+        top, bottom = ink.baseline - _ASCENT * ink.height, ink.baseline + _DESCENT * ink.height
+        bounds = self.region.bounds_of(characters[0].x - reach, top, characters[-1].x + reach, bottom)
+        return Fragment(one_line("".join(each.text for each in characters)), *bounds, mark=mark)
+
 
 def read_lines(page: Pixels, regions: list[Region]) -> Iterator[Line]:
     reader = LineReader()

@@ -3,15 +3,17 @@
 import numpy as np
 from PIL import Image
 
-from stanchion.documents.layout.page import Scan
+from stanchion.documents.layout.page import Fragment, Scan
 from stanchion.documents.ocr.checkboxes import place_checkboxes
+from stanchion.documents.ocr.circles import circled
 from stanchion.documents.ocr.detection import detect
 from stanchion.documents.ocr.ink import with_raised_digits
 from stanchion.documents.ocr.legibility import is_legible
-from stanchion.documents.ocr.lines import fragments_of, read_lines
+from stanchion.documents.ocr.lines import Line, fragments_of, read_lines
+from stanchion.documents.ocr.models import Pixels
 from stanchion.documents.ocr.orientation import upright_angle
 from stanchion.documents.ocr.recognition import confidence_of
-from stanchion.documents.ocr.strikes import without_struck
+from stanchion.documents.ocr.strikes import scribbled, without_struck
 
 # What is read less surely than this is a smudge or part of a drawing.
 _MIN_CONFIDENCE = 0.5
@@ -35,6 +37,21 @@ def scan(image: Image.Image) -> Scan:
 
     lines = [line for line in lines if confidence_of(line.characters) > _MIN_CONFIDENCE]
     unlabelled_boxes = place_checkboxes(page, lines)
+    notes = _note_pen_marks(page, lines)
     height, width = page.shape
-    fragments = [*fragments_of(lines), *unlabelled_boxes]
+    fragments = [*fragments_of(lines), *unlabelled_boxes, *notes]
     return Scan(width, height, fragments, angle, legible, image.width, image.height, has_struck_text)
+
+
+def _note_pen_marks(page: Pixels, lines: list[Line]) -> list[Fragment]:
+    """Circled words also stay in their line. Those that may be crossed out are taken from it."""
+    rings = list(circled(page, lines))
+    notes = [line.note(inside, "circled") for line, inside in rings]
+    for line in lines:
+        chosen = {each for ringed, inside in rings if ringed is line for each in inside}
+        # A ring that touches its letters ties them together too.
+        for word in list(filter(chosen.isdisjoint, scribbled(line.characters, line.ink))):
+            notes.append(line.note(word, "perhaps crossed out"))
+            line.characters = [each for each in line.characters if each not in word]
+    # A ring is found by its outer edge and by its inner one.
+    return list({(note.text, note.left, note.top): note for note in notes}.values())

@@ -38,7 +38,8 @@ _USUAL_NAME = re.compile(
 )
 # These stand under a name, and say which of its kind the column holds.
 _QUALIFIER = re.compile(
-    r"net(?:to)?|gross|brutto|actual|plan|forecast|no\.?|(?:in|ex)cl\.? \w+|per \w+|ytd|(?:q[1-4]|h[12]|fy)(?: ?\d{2,4})?",
+    r"net(?:to)?|gross|brutto|actual|plan|forecast|no\.?|(?:in|ex)cl\.? \w+|per \w+"
+    r"|ytd|(?:q[1-4]|h[12]|fy)(?: ?\d{2,4})?",
     re.IGNORECASE,
 )
 
