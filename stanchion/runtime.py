@@ -66,7 +66,7 @@ class Runtime:
         return result
 
     async def commit_step(self, step: Step, work: Callable[[Changes, RoleState], Result]) -> Result:
-        result, messages = await self.database.as_writer(lambda: self.role_states.commit(step, work))
+        result, messages = await self.role_states.commit(step, work)
         self.relay.send_soon(messages)
         return result
 

@@ -14,11 +14,10 @@ from stanchion.domain.flows import stepper
 from stanchion.domain.steps import FlowRef, PlannedVisit, Step, Verdict
 from stanchion.engine.flows import flow_steps
 from stanchion.engine.flows.flow_steps import FinishedStep, OpenStep
-from stanchion.engine.walk import SHARING_SECONDS
+from stanchion.engine.walk import QUICK_SECONDS, SHARING_SECONDS
 from stanchion.runtime import Runtime
 from stanchion.store.db.cache import RecentValues
 from stanchion.store.execution.flow_states import FlowState
-from stanchion.store.execution.role_writes import FLOW_STEP
 
 # So that a workflow's payloads stay small.
 _MOST_AT_ONCE = 200
@@ -73,10 +72,8 @@ class Flows:
             stepper.advance, step.release.flow, state.input, state.position, step.visits, state.conversions, state.files
         )
         crash_point("before_step")
-        made = await runtime.database.as_writer(
-            lambda: runtime.role_states.commit_cached(
-                step.root, lambda db, root: flow_steps.take_step(db, root, step, onward), FLOW_STEP
-            )
+        made = await runtime.role_states.commit_cached(
+            step.root, lambda db, root: flow_steps.take_step(db, root, step, onward)
         )
         found = made[1] if made else await runtime.write(flow_steps.commit_step, flow, step, onward)
         crash_point("after_step")
@@ -95,9 +92,8 @@ class Flows:
                         waiting.remove(visit)
                         step = Step(flow.run_id, visit.role_id, visit.operation_id, 1)
                         running[asyncio.create_task(self._walker.join(step))] = visit
-                patience = max(until - time.monotonic(), 0) + SHARING_SECONDS
                 if not running or not (
-                    ended := (await asyncio.wait(running, timeout=patience, return_when="FIRST_COMPLETED"))[0]
+                    ended := (await asyncio.wait(running, timeout=QUICK_SECONDS, return_when="FIRST_COMPLETED"))[0]
                 ):
                     return [*unfinished, *running.values()]
                 for walk in ended:

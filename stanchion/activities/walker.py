@@ -1,6 +1,7 @@
 """Takes operations along their path: a commit, the job that it asks for, the next commit."""
 
 import asyncio
+import time
 from dataclasses import replace
 
 from temporalio import activity
@@ -19,7 +20,7 @@ from stanchion.crash_points import crash_point
 from stanchion.domain.errors import NotFound, Unavailable
 from stanchion.domain.steps import Batch, Step, Verdict
 from stanchion.engine import examination, path
-from stanchion.engine.walk import Walk
+from stanchion.engine.walk import QUICK_SECONDS, Walk
 from stanchion.engine.work import (
     AskModel,
     BeginHook,
@@ -99,6 +100,7 @@ class Walker:
 
     async def _take_on(self, work: Work) -> Progress:
         telemetry.current_run.set(work.claim.run_id)
+        began, claim = time.monotonic(), work.claim
         outcome: Outcome
         match work.job:
             case BeginHook(hook=hook):
@@ -115,8 +117,11 @@ class Walker:
                 crash_point("before_send", work.claim.subject)
                 outcome = await traced(work, self._do)
                 crash_point("after_send", work.claim.subject)
-        progress = await self._keep(work.claim, outcome)
-        self._runtime.worker.sent.discard(work.claim.step.operation_id)
+        # Only the job is timed. Were the wait for commits to count, a busy worker would make itself busier.
+        if time.monotonic() - began >= QUICK_SECONDS or activity.is_worker_shutdown():
+            claim = replace(claim, walk=claim.walk.cut_short())
+        progress = await self._keep(claim, outcome)
+        self._runtime.worker.sent.discard(claim.step.operation_id)
         return progress
 
     async def _run_hooks(self, work: Work, job: RunHook) -> HookAnswer:

@@ -2,9 +2,9 @@
 
 from fastapi import FastAPI, Request
 
-from stanchion.api.gathering import Gathering
 from stanchion.api.pacing import Pacing
 from stanchion.runtime import Runtime
+from stanchion.store.db.gathering import Gathering
 
 
 def share(api: FastAPI, runtime: Runtime) -> None:

@@ -1,22 +1,21 @@
 """A role's state, which a worker loads once and carries from step to step, and the commit of one step."""
 
-import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from sqlalchemy import bindparam, select
 
 from stanchion.domain.errors import NotFound
 from stanchion.domain.steps import Step, model_operation_id
-from stanchion.engine.work import StillRunning, Superseded
 from stanchion.store.db.cache import RecentValues
 from stanchion.store.db.database import Database
-from stanchion.store.db.transaction import Changes, Lock, NeedsDatabase, Tx
-from stanchion.store.events import streams
+from stanchion.store.db.gathering import Gathering
+from stanchion.store.db.transaction import Changes, Lock, Tx
+from stanchion.store.events import streams, subscriptions
 from stanchion.store.execution import role_writes, runs
-from stanchion.store.execution.role_writes import Statements
+from stanchion.store.execution.role_writes import GuardedCommit
 from stanchion.store.tables import OperationRow, OutboxRow, RoleRow, Row, RunRow
 
 Result = TypeVar("Result")
@@ -29,13 +28,12 @@ _LOAD = (
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class Version:
     """Of a stream, as this worker last left it. The visits of a flow's step share one, and their run's row with it."""
 
-    # None once a commit has failed, since its work may have changed the cached rows.
+    # None while a commit is under way and once one has failed, since its work may have changed the cached rows.
     lock: Lock | None
-    committing: threading.Lock = field(default_factory=threading.Lock)
 
 
 @dataclass
@@ -64,20 +62,53 @@ class RoleState:
         self.operations = {name: row for name, row in known.items() if row is None or row.finished_at is None}
 
 
+@dataclass(eq=False)
+class _CachedStep:
+    state: RoleState
+    work: Callable[[Changes, RoleState], Any]
+    result: Any = None
+
+
 class RoleStates(RecentValues[RoleState]):
     def __init__(self, database: Database) -> None:
         super().__init__(2000)
-        self._database = database
+        self._database, self._gathering = database, Gathering(database)
 
-    def commit(self, step: Step, work: Callable[[Changes, RoleState], Result]) -> tuple[Result, list[OutboxRow]]:
+    async def commit(self, step: Step, work: Callable[[Changes, RoleState], Result]) -> tuple[Result, list[OutboxRow]]:
         """Do the work on the cached state. If that is out of date, or lacks something, lock, load and do it there.
 
         So `work` has no effect but on the state and the changes that it is given.
         """
         # Taken out, so that a failure cannot leave a changed state behind.
-        if (state := self.take(step.role_id)) and (made := self.commit_cached(state, work, role_writes.ROLE_STEP)):
+        if (state := self.take(step.role_id)) and (made := await self.commit_cached(state, work)):
             self._keep(made[0], state)
             return made[1], []
+        return await self._database.as_writer(lambda: self._commit_locked(step, work))
+
+    async def commit_cached(
+        self, state: RoleState, work: Callable[[Changes, RoleState], Result]
+    ) -> tuple[Changes, Result] | None:
+        """Return None, with nothing written, if the state is out of date, or the work needs a transaction."""
+        changes = await self._gathering.write(self._commit_together, step := _CachedStep(state, work))
+        return changes and (changes, step.result)
+
+    def _commit_together(self, steps: Collection[_CachedStep]) -> dict[_CachedStep, Changes]:
+        """The steps that came while the last commit was under way share the next. The busier, the cheaper each is."""
+        database, by_version = self._database, defaultdict[Version, list[_CachedStep]](list)
+        if subscriptions.are_stale(database.engine):
+            with database.snapshot() as db:
+                subscriptions.reload(db)
+        for step in steps:
+            by_version[step.state.version].append(step)
+        versions = {commit: each for each, own in by_version.items() if (commit := _prepare(database, each, own))}
+        with database.outages_explained():
+            passed = role_writes.commit_unchanged(database.engine, list(versions)) if versions else []
+        for commit in passed:
+            [versions[commit].lock] = commit.changes.locked.values()
+            database.follow_commit(commit.changes)
+        return {step: commit.changes for commit in passed for step in by_version[versions[commit]]}
+
+    def _commit_locked(self, step: Step, work: Callable[[Changes, RoleState], Result]) -> tuple[Result, list[OutboxRow]]:
         with self._database.transaction() as db:
             state = _load(db, step)
             runs.allow_for_stalls(db, state.run, state.role)
@@ -85,50 +116,34 @@ class RoleStates(RecentValues[RoleState]):
         self._keep(db, state)
         return result, db.outbox
 
-    def commit_cached(
-        self, state: RoleState, work: Callable[[Changes, RoleState], Result], choices: Sequence[Statements]
-    ) -> tuple[Changes, Result] | None:
-        """Return None, with nothing written, if the state is out of date, or the work needs a transaction."""
-        version, scope_id = state.version, state.run.scope_id
-        # What an outdated state says of a claim may be wrong too.
-        with version.committing, suppress(NeedsDatabase, StillRunning, Superseded):
-            lock, version.lock = version.lock, None
-            if lock is None:
-                return None
-            changes = Changes(self._database.engine, self._database.clock)
-            changes.locked[scope_id] = Lock(lock.seq, lock.version + 1)
-            result, statements = _do(work, changes, state, choices)
-            with self._database.outages_explained():
-                has_committed = role_writes.commit_if_unchanged(changes, scope_id, statements)
-            if has_committed:
-                version.lock = changes.locked[scope_id]
-                self._database.follow_commit(changes)
-                return changes, result
-        return None
-
     def _keep(self, committed: Changes, state: RoleState) -> None:
         if state.role.is_open:
             state.absorb(committed)
             self.put(state.role.id, state)
 
 
-def _do(
-    work: Callable[[Changes, RoleState], Result], changes: Changes, state: RoleState, choices: Sequence[Statements]
-) -> tuple[Result, Statements]:
-    accounts: dict[Row, dict[str, Any]] = {account: dict(vars(account)) for account in (state.run, state.role)}
-    runs.allow_for_stalls(changes, state.run, state.role)
-    result = work(changes, state)
-    changed = {
-        account: columns
-        for account, before in accounts.items()
-        if (columns := {name for name, value in vars(account).items() if value is not before.get(name)})
+def _prepare(database: Database, version: Version, steps: list[_CachedStep]) -> GuardedCommit | None:
+    lock, version.lock = version.lock, None
+    if lock is None:
+        return None
+    changes = Changes(database.engine, database.clock)
+    changes.locked[steps[0].state.run.scope_id] = Lock(lock.seq, lock.version + 1)
+    accounts: dict[Row, dict[str, Any]] = {
+        account: dict(vars(account)) for step in steps for account in (step.state.run, step.state.role)
     }
-    statements = next((each for each in choices if each.suffice(changes.rows, changed)), None)
-    if statements is None:
-        raise NeedsDatabase
-    for account in changed:
-        changes.add(account)
-    return result, statements
+    try:
+        for step in steps:
+            runs.allow_for_stalls(changes, step.state.run, step.state.role)
+            step.result = step.work(changes, step.state)
+        changed = {
+            account: columns
+            for account, before in accounts.items()
+            if (columns := {name for name, value in vars(account).items() if value is not before.get(name)})
+        }
+        return GuardedCommit(changes, changed)
+    # What an outdated state says may be wrong, even that a claim is lost. A real error is met again in the transaction.
+    except Exception:
+        return None
 
 
 def _load(db: Tx, step: Step) -> RoleState:

@@ -1,12 +1,14 @@
-"""How far one activity goes: on to the role's next step, until a short time has passed."""
+"""How far one activity goes: on to the role's next step, until a call is slow or a second has passed."""
 
 import time
 from dataclasses import dataclass, field, replace
 
 from stanchion.domain.steps import Batch, Step, Verdict
 
-# A trip through Temporal costs more than a quick step. A slow step still ends its activity, and so has its own row.
-SHARING_SECONDS = 0.25
+# A trip through Temporal costs more than a quick call. A slower one ends its activity, and so has its own row.
+QUICK_SECONDS = 0.25
+# Whoever takes an activity over looks at each of its steps again.
+SHARING_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,9 @@ class Walk:
     batch: Batch | None = None
     shares_until: float = field(default_factory=lambda: time.monotonic() + SHARING_SECONDS)
     taken: tuple[str, ...] = ()
+
+    def cut_short(self) -> "Walk":
+        return replace(self, shares_until=0)
 
     def after(self, verdict: Verdict) -> "Walk | Verdict":
         """Given the step's own verdict: the rest of the walk, or the activity's verdict."""

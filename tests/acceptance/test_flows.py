@@ -232,7 +232,7 @@ def test_a_visit_that_waits_holds_up_only_its_own_slot(start_stack, waits_for):
 
 
 def test_a_cap_holds_across_activities_when_some_visits_are_slow(start_stack, monkeypatch):
-    monkeypatch.setattr("stanchion.activities.flows.SHARING_SECONDS", 0.01)
+    monkeypatch.setattr("stanchion.activities.flows.QUICK_SECONDS", 0.01)
     app = App()
 
     @app.tool(effect="read")
@@ -269,6 +269,7 @@ def test_the_workflows_result_says_how_the_run_ended(start_stack, temporal_addre
 def test_a_long_loop_continues_as_new_and_misses_no_step(start_stack, temporal_address, monkeypatch):
     # Each step then has activities of its own.
     monkeypatch.setattr("stanchion.activities.flows.SHARING_SECONDS", 0)
+    monkeypatch.setattr("stanchion.activities.flows.QUICK_SECONDS", 0)
     run = FlowCase(start_stack(flow_app(counting_loop(100))))
     finished(run)
 

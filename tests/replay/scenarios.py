@@ -135,7 +135,7 @@ def flow(start_stack, address):
 
 
 def long_flow(start_stack, address):
-    with patch("stanchion.activities.flows.SHARING_SECONDS", 0):
+    with patch.multiple("stanchion.activities.flows", SHARING_SECONDS=0, QUICK_SECONDS=0):
         case = FlowCase(start_stack(flow_app(counting_loop(100))))
         wait_until(lambda: case.now()["finished_at"], 60)
     return case.id

@@ -10,8 +10,10 @@ from stanchion.domain.flows import expressions
 from stanchion.domain.flows.stepper import Position
 from stanchion.domain.schemas import as_text
 from stanchion.domain.steps import FlowRef
+from stanchion.engine import path
 from stanchion.engine.deletion import erasure
 from stanchion.engine.flows import flow_steps
+from stanchion.engine.walk import Walk
 from stanchion.engine.work import ToolAnswer
 from stanchion.store.events import subscriptions
 from stanchion.store.execution import flow_states
@@ -29,9 +31,10 @@ class Giver:
         self._run = run
 
     async def join(self, step):
-        work = self._run.claim(step)
-        await asyncio.sleep(0)
-        return self._run.record(work, ToolAnswer(work.job.arguments["value"]))
+        host = self._run.host
+        work = await host.commit_step(step, lambda db, state: path.claim(db, host, state, Walk(step)))
+        answer = ToolAnswer(work.job.arguments["value"])
+        return await host.commit_step(step, lambda db, state: path.record(db, host, state, work.claim, answer))
 
 
 def gathering(reducer):
@@ -45,6 +48,7 @@ def gathering(reducer):
 def costs(database, monkeypatch):
     """Runs a flow in one activity. Returns its output, its statements beside the fixed ones, and bytes converted."""
     monkeypatch.setattr("stanchion.activities.flows.SHARING_SECONDS", 1000)
+    monkeypatch.setattr("stanchion.activities.flows.QUICK_SECONDS", 1000)
     monkeypatch.setattr(subscriptions, "_FRESH_SECONDS", 1000)
     monkeypatch.setattr("stanchion.stalls.seconds_since", lambda _: 0)
     statements, converted, to_cel = [], [], expressions._to_cel

@@ -128,8 +128,10 @@ class PlayedRun:
     def claim(self, step, batch=None):
         """With a batch, the walk never grows old."""
         walk = step if isinstance(step, Walk) else Walk(step, batch, shares_until=inf)
-        claimed = self.host.role_states.commit(walk.step, lambda db, state: path.claim(db, self.host, state, walk))
-        return self._past_examination(claimed[0])
+        return self._commit(walk.step, lambda db, state: path.claim(db, self.host, state, walk))
+
+    def _commit(self, step, work):
+        return self._past_examination(asyncio.run(self.host.role_states.commit(step, work))[0])
 
     def _past_examination(self, progress):
         if self.examines and isinstance(progress, Work) and isinstance(progress.job, Examine):
@@ -146,10 +148,7 @@ class PlayedRun:
         return self.claim(step, batch)
 
     def record(self, work, outcome):
-        def record(db, state):
-            return path.record(db, self.host, state, work.claim, outcome)
-
-        return self._past_examination(self.host.role_states.commit(work.claim.step, record)[0])
+        return self._commit(work.claim.step, lambda db, state: path.record(db, self.host, state, work.claim, outcome))
 
     def batch(self, *calls):
         """Let the model make these calls, and return the first step and the batch, as `claim` takes them."""

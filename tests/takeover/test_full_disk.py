@@ -59,9 +59,9 @@ def errors(monkeypatch):
     """Those of the steps' commits that failed."""
     errors, commit = [], RoleStates.commit
 
-    def noting(states, step, work):
+    async def noting(states, step, work):
         try:
-            return commit(states, step, work)
+            return await commit(states, step, work)
         except Unavailable as error:
             errors.append(error)
             raise

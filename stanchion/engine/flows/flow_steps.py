@@ -73,9 +73,9 @@ class OpenStep:
 
     def finished(self) -> FinishedStep | None:
         """What the step gave, if the cached rows show all of it."""
-        with self.root.version.committing:
-            if self.state is None or self.root.version.lock is None or any(each.role.is_open for each in self.roles):
-                return None
+        # The version is looked at last, since a visit's row shows its ending before that has committed.
+        if self.state is None or any(each.role.is_open for each in self.roles) or self.root.version.lock is None:
+            return None
         return FinishedStep(self.release, self.state, [_finished(each.role) for each in self.roles], self.root)
 
 

@@ -71,7 +71,8 @@ class Database:
             db.flush()
             streams.write_counts(db)
             if db.grown and self.engine.dialect.name == "postgresql":
-                db.stored(_NOTIFY, **notices_of(db))
+                channels, payloads = map(list, zip(*notices_of(db), strict=True))
+                db.stored(_NOTIFY, channels=channels, payloads=payloads)
             for point in db.fault_points:
                 crash_point(*point)
             db.commit()

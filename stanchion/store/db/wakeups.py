@@ -38,10 +38,9 @@ def news_of(db: Changes) -> dict[str, int]:
     return grown | {status_of(run_id): seq for run_id, seq in db.idle_runs.items()}
 
 
-def notices_of(db: Changes) -> dict[str, list[str]]:
-    """What PostgreSQL should tell other processes, once the changes have committed."""
-    news = news_of(db)
-    return {"channels": list(map(_channel_of, news)), "payloads": [f"{seq} {watched}" for watched, seq in news.items()]}
+def notices_of(db: Changes) -> list[tuple[str, str]]:
+    """What PostgreSQL should tell other processes once the changes have committed: each a channel and a payload."""
+    return [(_channel_of(watched), f"{seq} {watched}") for watched, seq in news_of(db).items()]
 
 
 def _channel_of(watched: str) -> str:

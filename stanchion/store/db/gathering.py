@@ -1,0 +1,47 @@
+"""Many callers, one trip to the database. Hundreds of streams wake at once, and dozens of runs commit a step."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
+from functools import partial
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from stanchion.store.db.database import Database
+from stanchion.store.db.transaction import Tx
+
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
+
+
+class Gathering:
+    """Nobody joins a trip that has begun, so no answer is older than its question. Nothing is cached."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiting: dict[Hashable, tuple[dict[Any, None], asyncio.Task[Any]]] = {}
+        self._turns = WeakValueDictionary[Hashable, asyncio.Lock]()
+
+    async def read(
+        self, read_all: Callable[[Tx, Collection[Key]], Mapping[Key, Value]], key: Key, *, group: str = ""
+    ) -> Value | None:
+        """Keys gather while the last read of their function and `group` is under way."""
+        return await self._join((read_all, group), key, partial(self._database.read, read_all))
+
+    async def write(self, write_all: Callable[[Collection[Key]], Mapping[Key, Value]], key: Key) -> Value | None:
+        """The function runs as one of the database's writers, and makes its own commit."""
+        return await self._join(write_all, key, lambda keys: self._database.as_writer(partial(write_all, keys)))
+
+    async def _join(
+        self, kind: Hashable, key: Key, make_trip: Callable[[Collection[Key]], Awaitable[Mapping[Key, Value]]]
+    ) -> Value | None:
+        async def in_turn() -> Mapping[Key, Value]:
+            async with self._turns.setdefault(kind, asyncio.Lock()):
+                return await make_trip(self._waiting.pop(kind)[0])
+
+        if kind not in self._waiting:
+            self._waiting[kind] = {}, asyncio.create_task(in_turn())
+        keys, trip = self._waiting[kind]
+        keys[key] = None
+        # One caller that leaves must not cancel the others' trip.
+        found: Mapping[Key, Value] = await asyncio.shield(trip)
+        return found.get(key)
