@@ -14,11 +14,13 @@ from stanchion.domain.flows import stepper
 from stanchion.domain.steps import FlowRef, PlannedVisit, Step, Verdict
 from stanchion.engine.flows import flow_steps
 from stanchion.engine.flows.flow_steps import FinishedStep, OpenStep
-from stanchion.engine.walk import QUICK_SECONDS, SHARING_SECONDS
+from stanchion.engine.walk import QUICK_SECONDS
 from stanchion.runtime import Runtime
 from stanchion.store.db.cache import RecentValues
 from stanchion.store.execution.flow_states import FlowState
 
+# While an activity runs, a visit that ends in the workflow's hands frees no slot.
+SHARING_SECONDS = 1
 # So that a workflow's payloads stay small.
 _MOST_AT_ONCE = 200
 _KEPT_STATES = 200

@@ -119,7 +119,7 @@ class Walker:
                 crash_point("after_send", work.claim.subject)
         # Only the job is timed. Were the wait for commits to count, a busy worker would make itself busier.
         if time.monotonic() - began >= QUICK_SECONDS or activity.is_worker_shutdown():
-            claim = replace(claim, walk=claim.walk.cut_short())
+            claim = replace(claim, walk=replace(claim.walk, goes_on=False))
         progress = await self._keep(claim, outcome)
         self._runtime.worker.sent.discard(claim.step.operation_id)
         return progress

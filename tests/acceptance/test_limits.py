@@ -27,7 +27,7 @@ def test_the_hundredth_loop_may_answer_and_continuing_as_new_leaves_no_seam(star
         return "done" if request.number == 100 else call("echo", {"text": str(request.number)})
 
     # As with a slow model, each step has an activity of its own, which fills a history.
-    monkeypatch.setattr("stanchion.engine.walk.SHARING_SECONDS", 0)
+    monkeypatch.setattr("stanchion.engine.walk.MOST_STEPS", 1)
     stack = start_stack(app_with(echo, effect="idempotent"), script)
     run = Run(stack)
     wait_until(lambda: run.client.get_run(run.id, wait=30)["finished_at"], 110)

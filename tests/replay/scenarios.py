@@ -76,7 +76,7 @@ def compaction(start_stack, address):
 
 def long_run(start_stack, address):
     calls = sum([call("echo")] * 169, call("echo"))
-    with patch("stanchion.engine.walk.SHARING_SECONDS", 0):
+    with patch("stanchion.engine.walk.MOST_STEPS", 1):
         return _finished(start_stack(app_with(echo, effect="idempotent"), [calls, "done"]))
 
 

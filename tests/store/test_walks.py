@@ -1,4 +1,4 @@
-"""An activity goes on to the next step while it is young."""
+"""An activity goes on to the next step while its calls are quick."""
 
 from dataclasses import replace
 
@@ -43,10 +43,10 @@ def test_each_result_commits_with_the_claim_of_what_follows(run):
     assert (run.now().usage.loops, run.now().usage.tool_calls) == (3, 3)
 
 
-def test_an_old_activity_takes_one_step_and_says_what_is_left(run):
+def test_after_a_slow_call_an_activity_ends_and_says_what_is_left(run):
     first, batch = run.batch(ECHO, ECHO)
 
-    verdict = run.record(run.claim(Walk(first, batch, shares_until=0)), ToolAnswer("salt"))
+    verdict = run.record(run.claim(Walk(first, batch, goes_on=False)), ToolAnswer("salt"))
 
     assert (verdict.next, verdict.steps, verdict.batch) == ("done", ["echo"], replace(batch, calls=batch.calls[1:]))
     assert run.operation(verdict.batch.next_step).attempts == []

@@ -5,7 +5,6 @@ import hashlib
 import json
 from contextlib import closing
 from dataclasses import replace
-from math import inf
 from uuid import uuid4
 
 from sqlalchemy.orm import undefer
@@ -126,8 +125,7 @@ class PlayedRun:
         return self.write(conversations.post_message, self.host, ANA, self.scope, NewMessage(text=text, files=files))
 
     def claim(self, step, batch=None):
-        """With a batch, the walk never grows old."""
-        walk = step if isinstance(step, Walk) else Walk(step, batch, shares_until=inf)
+        walk = step if isinstance(step, Walk) else Walk(step, batch)
         return self._commit(walk.step, lambda db, state: path.claim(db, self.host, state, walk))
 
     def _commit(self, step, work):
