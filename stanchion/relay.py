@@ -46,6 +46,10 @@ class OutboxRelay:
         finally:
             self._load = None
 
+    @property
+    def is_admitting(self) -> bool:
+        return self._load is not None
+
     def send_soon(self, messages: Sequence[OutboxRow]) -> None:
         """The caller does not wait: if this fails, a sweep delivers them."""
         starts = [message for message in messages if message.is_queued]

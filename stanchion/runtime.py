@@ -21,6 +21,7 @@ from stanchion.store.db.database import Database
 from stanchion.store.db.transaction import Changes, Tx
 from stanchion.store.execution.contexts import ContextCache
 from stanchion.store.execution.workers import ThisWorker
+from stanchion.store.tables import RunRow
 from stanchion.tools.workspace.folders import Workspaces
 
 Arguments = ParamSpec("Arguments")
@@ -69,6 +70,10 @@ class Runtime:
         result, messages = await self.role_states.commit(step, work)
         self.relay.send_soon(messages)
         return result
+
+    def expect_only_run(self, committed: Tx, run: RunRow) -> None:
+        if self.relay.is_admitting:
+            self.role_states.keep_only_run(committed, run)
 
     def window(self, model: str) -> int:
         return self.models.window(model)

@@ -38,13 +38,14 @@ from stanchion.domain.errors import Unavailable
 from stanchion.runtime import Runtime
 from stanchion.store.events import streams
 
+# A request is tried against each route in turn, so the most used come first.
 _ROUTERS = [
+    conversations.router,
+    runs.router,
     definitions.router,
     files.router,
-    conversations.router,
     cards.router,
     grids.router,
-    runs.router,
     usage.router,
     forks.router,
     events.router,

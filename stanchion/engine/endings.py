@@ -1,5 +1,6 @@
 """Ending roles and runs, and asking them to stop."""
 
+from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import select
@@ -11,6 +12,7 @@ from stanchion.domain.context import EntryKind
 from stanchion.domain.failure import STOPPED, Failure
 from stanchion.domain.messages import Message
 from stanchion.domain.schemas import as_text
+from stanchion.domain.steps import Step
 from stanchion.domain.text import counted
 from stanchion.domain.views import OPEN_STATUSES, Stop
 from stanchion.engine import operations
@@ -24,7 +26,7 @@ from stanchion.store.people import access
 from stanchion.store.reviews import cards, grids, sources
 from stanchion.store.tables import CardRow, RoleRow, RunRow
 
-CALL_LOST = Failure(code="interrupted", message="The workflow that was making this call was terminated.")
+_CALL_LOST = Failure(code="interrupted", message="The workflow that was making this call was terminated.")
 _STATUS_BY_CODE = {"stopped": "stopped", "interrupted": "interrupted"}
 _CARD_STATE: dict[str, ExecutionState] = {
     "succeeded": "completed",
@@ -37,7 +39,7 @@ _CARD_STATE: dict[str, ExecutionState] = {
 def end_role(db: Changes, run: RunRow, role: RoleRow, *, output: Any = None, error: Failure | None = None) -> None:
     """End a role and all beneath it. The root's ending is the run's."""
     if error is not None:
-        abandon_calls(db.session, run, role, error)
+        _abandon_calls(db.session, run, role, error)
     _close(db, role, output, error)
     if role.parent_id is not None:
         runs.announce_role(db, run, role, "role.finished")
@@ -50,7 +52,18 @@ def end_role(db: Changes, run: RunRow, role: RoleRow, *, output: Any = None, err
     _end_run(db, run, output, error)
 
 
-def abandon_calls(db: Tx, run: RunRow, role: RoleRow, cause: Failure) -> None:
+def end_if_halted(
+    db: Changes, step: Step, run: RunRow, role: RoleRow, other_reason: Callable[[], Failure | None]
+) -> bool:
+    """What comes before a turn. Return True if the role may not have it, and has been ended."""
+    if step.child_closed:
+        _abandon_calls(db.session, run, role, runs.reason_to_halt(db, run, role) or _CALL_LOST)
+    if error := runs.reason_to_halt(db, run, role) or other_reason():
+        end_role(db, run, role, error=error)
+    return error is not None
+
+
+def _abandon_calls(db: Tx, run: RunRow, role: RoleRow, cause: Failure) -> None:
     """Give every open call of the role its result, so that its context stays whole."""
     children = select(RoleRow).filter_by(run_id=run.id, parent_id=role.id).where(RoleRow.status.in_(OPEN_STATUSES))
     for child in db.scalars(children).all():

@@ -6,8 +6,10 @@ from stanchion.domain.rehearsals import Rehearsal
 from stanchion.settings import Settings
 
 if TYPE_CHECKING:
+    from stanchion.store.db.transaction import Tx
     from stanchion.store.execution.contexts import ContextCache
     from stanchion.store.execution.workers import ThisWorker
+    from stanchion.store.tables import RunRow
 
 
 class Host(Protocol):
@@ -24,6 +26,9 @@ class Host(Protocol):
 
     @property
     def rehearsal(self) -> Rehearsal | None: ...
+
+    def expect_only_run(self, committed: "Tx", run: "RunRow") -> None:
+        """A conversation's first run has been started, and this process may be the one to take it."""
 
     def window(self, model: str) -> int: ...
 

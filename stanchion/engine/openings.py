@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import select
 
 from stanchion.domain import prompts
 from stanchion.domain.builtin_tools import CHECKPOINT
@@ -15,26 +15,27 @@ from stanchion.domain.skills import skills_listing
 from stanchion.domain.text import estimate_tokens
 from stanchion.engine.calls.kind import Kind
 from stanchion.engine.host import Host
+from stanchion.engine.state import RoleState
 from stanchion.review.approach import host_may_publish, needs_all_of_it
 from stanchion.review.coverage import labels_shown, with_labels, with_starts
 from stanchion.review.leads.selection import select_leads
 from stanchion.review.reviewer import OFFLINE_MODEL, inline_shares
 from stanchion.review.survey.report import Report
 from stanchion.store.actions import memory
-from stanchion.store.db.transaction import Tx
+from stanchion.store.db.transaction import Changes, Tx
 from stanchion.store.execution import contexts, runs
 from stanchion.store.reviews import cards, readings, sources
 from stanchion.store.reviews.sources import Material
-from stanchion.store.tables import CardRow, ConversationRow, EntryRow, ForkRow, NoticeRow, OperationRow, RoleRow, RunRow
+from stanchion.store.tables import CardRow, EntryRow, ForkRow, NoticeRow, OperationRow, RoleRow, RunRow
 
 # Of the window: for the tasks in a briefing, and for its list of files.
 _BRIEFING_SHARE, _LISTING_SHARE = 0.2, 0.1
 _HOST_FINDINGS_BRIEFED = 6
-_RUN_COUNT = select(ConversationRow.run_count).filter_by(id=bindparam("conversation"))
 STALE_MEMORY = "(What was recalled here has since changed or been forgotten. Call recall again if you need it.)"
 
 
-def open_role(db: Tx, host: Host, run: RunRow, role: RoleRow, release: Release) -> None:
+def open_role(db: Changes, host: Host, state: RoleState, release: Release) -> None:
+    run, role = state.run, state.role
     role.model = release.role(role.executor).model or release.agent.model or host.settings.model
     role.status = "running"
     window, is_task = host.window(role.model), run.kind == "task"
@@ -43,10 +44,13 @@ def open_role(db: Tx, host: Host, run: RunRow, role: RoleRow, release: Release) 
         if not run.sources and not (run.forked_from and run.forked_from.turn > 1):
             contexts.tell(db, run, role, EntryKind.QUESTION, role.task, QUESTION_SLOT)
     elif role.parent_id is None:
-        _add_history_and_briefing(db, run, role, window, release)
+        if not state.is_only_run:
+            _add_history_and_briefing(db.session, run, role, window, release)
+        elif not run.forked_from:
+            contexts.note_question(db, run, role)
         runs.begin(db, run)
     elif role.sources and role.executor is None:
-        _show_attachments(db, run, role, window)
+        _show_attachments(db.session, run, role, window)
     tools = release.tools_for(role.executor, material=bool(sources.numbers_of(run, role)), task=is_task)
     system = prompts.system_message(release, role.executor, tools, task=is_task)
     if skills := release.skills_of(role.executor):
@@ -109,8 +113,6 @@ def _start_of(db: Tx, material: Material, share: int) -> str:
 
 
 def _add_history_and_briefing(db: Tx, run: RunRow, role: RoleRow, window: int, release: Release) -> None:
-    if run.number == 1 and db.stored(_RUN_COUNT, conversation=run.scope_id).scalar() == 1:
-        return  # There is no history yet, and files come only with a task.
     # They read only what earlier transactions wrote.
     with db.no_autoflush:
         _take_history(db, run, role, release.agent.history_runs)

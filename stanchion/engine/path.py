@@ -82,7 +82,7 @@ def claim(db: Changes, host: Host, state: RoleState, walk: Walk) -> Progress:
     if role.step is not None and role.status == "queued":
         runs.begin_visit(db, run, role)
     if role.is_open and row is None:
-        row = begin_row(db.session, step, run, role) if run.is_grid else begin_turn(db, host, step, run, role)
+        row = begin_row(db.session, step, run, role) if run.is_grid else begin_turn(db, host, step, state)
     if not role.is_open or row is None:
         return walk.after(runs.ended(run, role))
     call = _kind_of(row)(db, host, step, run, role, row)

@@ -16,13 +16,15 @@ from stanchion.store.db.transaction import Changes, Lock, Tx
 from stanchion.store.events import streams, subscriptions
 from stanchion.store.execution import role_writes, runs
 from stanchion.store.execution.role_writes import GuardedCommit
-from stanchion.store.tables import OperationRow, OutboxRow, RoleRow, Row, RunRow
+from stanchion.store.tables import ConversationRow, OperationRow, OutboxRow, RoleRow, Row, RunRow
 
 Result = TypeVar("Result")
 
 _LOAD = (
-    select(RunRow, RoleRow, OperationRow)
+    select(RunRow, RoleRow, OperationRow, ConversationRow.run_count)
+    .select_from(RoleRow)
     .join(RunRow, RunRow.id == RoleRow.run_id)
+    .outerjoin(ConversationRow, ConversationRow.id == RunRow.scope_id)
     .outerjoin(OperationRow, OperationRow.id == bindparam("operation_id"))
     .where(RoleRow.id == bindparam("role_id"))
 )
@@ -45,6 +47,8 @@ class RoleState:
     role: RoleRow
     # The cached ones, by id. None marks one that is known not to exist yet.
     operations: dict[str, OperationRow | None]
+    # Whether its conversation has had no other run, and so has no history, files or tasks.
+    is_only_run: bool = False
 
     def operation(self, db: Changes, operation_id: str) -> OperationRow | None:
         if operation_id not in self.operations:
@@ -83,7 +87,7 @@ class RoleStates(RecentValues[RoleState]):
         if (state := self.take(step.role_id)) and (made := await self.commit_cached(state, work)):
             self._keep(made[0], state)
             return made[1], []
-        return await self._database.as_writer(lambda: self._commit_locked(step, work))
+        return await self._database.as_writer(lambda: self._transact(step, work))
 
     async def commit_cached(
         self, state: RoleState, work: Callable[[Changes, RoleState], Result]
@@ -95,7 +99,8 @@ class RoleStates(RecentValues[RoleState]):
     def _commit_together(self, steps: Collection[_CachedStep]) -> dict[_CachedStep, Changes]:
         """The steps that came while the last commit was under way share the next. The busier, the cheaper each is."""
         database, by_version = self._database, defaultdict[Version, list[_CachedStep]](list)
-        if subscriptions.are_stale(database.engine):
+        # Ahead of time, since a step that had to read them would need a transaction.
+        if subscriptions.are_stale(database.engine, within=1):
             with database.snapshot() as db:
                 subscriptions.reload(db)
         for step in steps:
@@ -108,13 +113,19 @@ class RoleStates(RecentValues[RoleState]):
             database.follow_commit(commit.changes)
         return {step: commit.changes for commit in passed for step in by_version[versions[commit]]}
 
-    def _commit_locked(self, step: Step, work: Callable[[Changes, RoleState], Result]) -> tuple[Result, list[OutboxRow]]:
+    def _transact(self, step: Step, work: Callable[[Changes, RoleState], Result]) -> tuple[Result, list[OutboxRow]]:
         with self._database.transaction() as db:
             state = _load(db, step)
             runs.allow_for_stalls(db, state.run, state.role)
             result = work(db, state)
         self._keep(db, state)
         return result, db.outbox
+
+    def keep_only_run(self, committed: Tx, run: RunRow) -> None:
+        """From the transaction that started a conversation's first run. Its first step then needs no other."""
+        [root] = (row for row in committed.rows if isinstance(row, RoleRow))
+        unmade: dict[str, OperationRow | None] = {model_operation_id(root.id, 1): None}
+        self.put(root.id, RoleState(Version(committed.locked[run.scope_id]), run, root, unmade, is_only_run=True))
 
     def _keep(self, committed: Changes, state: RoleState) -> None:
         if state.role.is_open:
@@ -151,5 +162,5 @@ def _load(db: Tx, step: Step) -> RoleState:
     found = db.execute(_LOAD, {"role_id": step.role_id, "operation_id": step.operation_id}).first()
     if found is None:
         raise NotFound("not_found", "The role has been deleted with its agent.")
-    run, role, operation = found
-    return RoleState(Version(lock), run, role, {step.operation_id: operation})
+    run, role, operation, run_count = found
+    return RoleState(Version(lock), run, role, {step.operation_id: operation}, is_only_run=run_count == 1)

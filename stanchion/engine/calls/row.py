@@ -21,7 +21,6 @@ from stanchion.engine.work import FillRow, LearnChecklist, Outcome, RowRead, Tau
 from stanchion.review.cell_questions import CellChoice, Draft, passage_room
 from stanchion.review.reviewer import OFFLINE_MODEL
 from stanchion.store.db.transaction import Tx
-from stanchion.store.execution import runs
 from stanchion.store.reviews import cards, checklists, grids, learning, sources
 from stanchion.store.tables import CardRow, GridRow, OperationRow, RoleRow, RunRow
 
@@ -38,10 +37,7 @@ def begin_row(db: Tx, step: Step, run: RunRow, role: RoleRow) -> OperationRow | 
     """Make the operation of the next open row, or end the grid."""
     card = cards.card_of(db, run)
     grid, row = grids.grid_of(card), grids.next_pending(db, card)
-    if step.child_closed:
-        endings.abandon_calls(db, run, role, runs.reason_to_halt(db, run, role) or endings.CALL_LOST)
-    if error := runs.reason_to_halt(db, run, role) or (_reason_to_end(db, role, step) if grid.estimate.model else None):
-        endings.end_role(db, run, role, error=error)
+    if endings.end_if_halted(db, step, run, role, lambda: _reason_to_end(db, role, step, grid)):
         return None
     if row is None or row.file_id is None:
         endings.end_role(db, run, role, output=grids.progress(db, card)["coverage"])
@@ -77,9 +73,9 @@ def _requests_of(db: Tx, row_operation: str) -> list[tuple[str, Failure | None]]
     ]
 
 
-def _reason_to_end(db: Tx, role: RoleRow, step: Step) -> Failure | None:
+def _reason_to_end(db: Tx, role: RoleRow, step: Step, grid: Grid) -> Failure | None:
     """Judged from the previous row once all its cells have ended, so that no answer that is paid for is cut off."""
-    requests = _requests_of(db, model_operation_id(role.id, step.turn - 1))
+    requests = _requests_of(db, model_operation_id(role.id, step.turn - 1)) if grid.estimate.model else []
     failures = [error for status, error in requests if error and status == "failed"]
     if spent := next((each for each in failures if each.code in OUT_OF_BUDGET), None):
         return spent

@@ -16,6 +16,7 @@ from stanchion.engine.calls.model import ModelCall
 from stanchion.engine.calls.replies import act_on_reply
 from stanchion.engine.host import Host
 from stanchion.engine.operations import Stage
+from stanchion.engine.state import RoleState
 from stanchion.store import definitions
 from stanchion.store.db.transaction import Changes
 from stanchion.store.events import messages
@@ -26,16 +27,14 @@ from stanchion.store.tables import OperationRow, RoleRow, RunRow
 _MOST_CALLS = 200
 
 
-def begin_turn(db: Changes, host: Host, step: Step, run: RunRow, role: RoleRow) -> OperationRow | None:
+def begin_turn(db: Changes, host: Host, step: Step, state: RoleState) -> OperationRow | None:
     """Make the turn's operation, or end the role if it may not have one."""
-    if step.child_closed:
-        endings.abandon_calls(db.session, run, role, runs.reason_to_halt(db, run, role) or endings.CALL_LOST)
-    if error := runs.reason_to_halt(db, run, role) or _out_of_loops(db, run, role):
-        endings.end_role(db, run, role, error=error)
+    run, role = state.run, state.role
+    if endings.end_if_halted(db, step, run, role, lambda: _out_of_loops(db, run, role)):
         return None
     is_first = role.model is None
     if is_first:
-        openings.open_role(db.session, host, run, role, definitions.load_release(db, role.release_id))
+        openings.open_role(db, host, state, definitions.load_release(db, role.release_id))
     row = operations.create(db, run, role, step.operation_id, step.turn, kind="model", name=role.model)
     if is_first and run.kind == "task" and role.parent_id is None and run.sources:
         row.stage = Stage.SURVEY

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from sqlalchemy import select
 
@@ -115,6 +116,8 @@ def post_message(db: Tx, host: Host, principal: Principal, conversation_id: str,
     )
     if not active:
         runs.announce_run(db, run)
+    if not active and conversation.run_count == 1:
+        db.after_commit.append(partial(host.expect_only_run, db, run))
     return Posted(
         message_id=message_id, run_id=run.id, disposition="supplement" if active else "started", card_id=card_id
     )

@@ -123,7 +123,7 @@ def take_step(db: Changes, root: RoleState, finished: FinishedStep, advance: Adv
         flow_states.save_waiting_joins(db.session, run.id, position.waiting_joins)
     if run.status == "queued":
         root.role.status = "running"
-        runs.begin(db.session, run)
+        runs.begin(db, run)
     roles = [_add_visit(db, root, release, position.step, at, visit) for at, visit in enumerate(advance.visits)]
     nodes = list(dict.fromkeys(visit.node for visit in advance.visits))
     streams.emit(db, run.id, "step.started", {"number": position.step, "nodes": nodes, "visits": len(roles)}, run.id)

@@ -32,8 +32,8 @@ def is_subscribed(db: Tx, name: str) -> bool:
     return db.get(SubscriptionRow, name) is not None
 
 
-def are_stale(engine: Engine) -> bool:
-    return engine.pool not in _known or time.monotonic() - _known[engine.pool][0] >= _FRESH_SECONDS
+def are_stale(engine: Engine, *, within: float = 0) -> bool:
+    return engine.pool not in _known or time.monotonic() + within - _known[engine.pool][0] >= _FRESH_SECONDS
 
 
 def reload(db: Tx) -> None:

@@ -1,10 +1,21 @@
 """Stored context entries, and the cache that keeps a late turn as cheap as an early one."""
 
+from collections.abc import Collection
 from typing import Any
 
 from sqlalchemy import Executable, bindparam, select, tuple_
 
-from stanchion.domain.context import LASTING, OWN_RUN_ONLY, SYSTEM_SLOT, USERS_WORDS, Context, Entry, EntryKind
+from stanchion.domain.context import (
+    LASTING,
+    OWN_RUN_ONLY,
+    QUESTION_SLOT,
+    SYSTEM_SLOT,
+    USERS_WORDS,
+    Context,
+    Entry,
+    EntryKind,
+    Key,
+)
 from stanchion.domain.messages import Message
 from stanchion.store.db.cache import RecentValues
 from stanchion.store.db.transaction import Changes, Tx
@@ -57,6 +68,12 @@ def tell(db: Changes, run: RunRow, role: RoleRow, kind: EntryKind, text: str, sl
     return append(db, run, role, kind, Message(role="user", content=text), slot)
 
 
+def note_question(db: Changes, run: RunRow, root: RoleRow) -> None:
+    """The entry that its run was started with, which then need not be read."""
+    body = {"role": "user", "content": root.task}
+    db.entries[root.id, QUESTION_SLOT] = Entry((run.number, QUESTION_SLOT), EntryKind.QUESTION, body)
+
+
 def deliver_supplements(db: Changes, run: RunRow, root: RoleRow) -> None:
     if run.inbox:
         for text in run.inbox:
@@ -73,10 +90,16 @@ def brought_up_to_date(db: Changes, run: RunRow, role: RoleRow, context: Context
     fresh = {
         each.key: each for (role_id, _), each in db.entries.items() if role_id == role.id and each.key > context.last
     }
-    if context.last != (run.number, role.next_slot - 1 - len(fresh)):
+    if context.last != (run.number, role.next_slot - 1 - len(fresh)) and not _are_whole(fresh, run, role):
         later = _LATER if context.last[0] == run.number else _WITH_HISTORY
         fresh = {each.key: each for each in _stored_after(db.session, later, run, role, context)} | fresh
     return context.extended(fresh[key] for key in sorted(fresh))
+
+
+def _are_whole(entries: Collection[Key], run: RunRow, role: RoleRow) -> bool:
+    """Whether these are all that the role's thread holds. A briefing comes with the system message or not at all."""
+    slots = SYSTEM_SLOT, *range(QUESTION_SLOT, role.next_slot)
+    return run.number == 1 and not run.forked_from and all((1, slot) in entries for slot in slots)
 
 
 def _old_history(db: Tx, run: RunRow, role: RoleRow) -> Context:

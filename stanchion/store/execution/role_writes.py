@@ -64,10 +64,10 @@ def _cast(text: str, column: Column[Any]) -> str:
 _SPENT, _ENDING = ("usage", "reserved"), ("status", "output", "finished_at")
 _WRITES = (
     *(_Write(table) for table in (RoleRow, OperationRow, EntryRow, EventRow, MessageRow)),
-    _Write(RoleRow, *_SPENT, *_ENDING, "next_slot", "undercount", "invalid_replies", "deadline"),
-    # A row takes the first that suffices. A run's ending has its own, since its status is in many indexes.
+    _Write(RoleRow, *_SPENT, *_ENDING, "next_slot", "undercount", "invalid_replies", "deadline", "model"),
+    # A row takes the first that suffices. A run's start and end have their own, since its status is in many indexes.
     _Write(RunRow, *_SPENT),
-    _Write(RunRow, *_SPENT, *_ENDING),
+    _Write(RunRow, *_SPENT, *_ENDING, "deadline", "stalls_counted_to"),
 )
 _ADDING = {write.table: number for number, write in enumerate(_WRITES) if not write.updated}
 

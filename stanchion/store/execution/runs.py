@@ -119,7 +119,7 @@ def start_executor(db: Tx, run: RunRow, planner: RoleRow, executor: Executor, ta
     return role
 
 
-def begin(db: Tx, run: RunRow) -> None:
+def begin(db: Changes, run: RunRow) -> None:
     """Its time starts now, however long it was queued."""
     run.status, run.deadline, run.stalls_counted_to = "running", deadline_after(db, run.limits), db.now
     announce_run(db, run)
