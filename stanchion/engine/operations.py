@@ -41,8 +41,7 @@ class Stage(StrEnum):
 
 def create(db: Changes, run: RunRow, role: RoleRow, operation_id: str, turn: int, **columns: Any) -> OperationRow:
     columns = {"seq": streams.next_seq(db, run.scope_id)} | columns
-    db.add(operation := OperationRow(id=operation_id, run_id=run.id, role_id=role.id, turn=turn, **columns))
-    return operation
+    return db.make(OperationRow, id=operation_id, run_id=run.id, role_id=role.id, turn=turn, **columns)
 
 
 def accounts_of(db: Changes, run: RunRow, role: RoleRow) -> list[RoleRow | RunRow]:

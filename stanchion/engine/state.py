@@ -17,6 +17,7 @@ from stanchion.store.events import streams, subscriptions
 from stanchion.store.execution import role_writes, runs
 from stanchion.store.execution.role_writes import GuardedCommit
 from stanchion.store.tables import ConversationRow, OperationRow, OutboxRow, RoleRow, Row, RunRow
+from stanchion.store.tables.plain import as_plain
 
 Result = TypeVar("Result")
 
@@ -49,6 +50,10 @@ class RoleState:
     operations: dict[str, OperationRow | None]
     # Whether its conversation has had no other run, and so has no history, files or tasks.
     is_only_run: bool = False
+
+    def as_plain(self) -> "RoleState":
+        operations = {name: row and as_plain(row) for name, row in self.operations.items()}
+        return RoleState(self.version, as_plain(self.run), as_plain(self.role), operations, self.is_only_run)
 
     def operation(self, db: Changes, operation_id: str) -> OperationRow | None:
         if operation_id not in self.operations:
@@ -94,7 +99,7 @@ class RoleStates(RecentValues[RoleState]):
     ) -> tuple[Changes, Result] | None:
         """Return None, with nothing written, if the state is out of date, or the work needs a transaction."""
         changes = await self._gathering.write(self._commit_together, step := _CachedStep(state, work))
-        return changes and (changes, step.result)
+        return None if changes is None else (changes, step.result)
 
     def _commit_together(self, steps: Collection[_CachedStep]) -> dict[_CachedStep, Changes]:
         """The steps that came while the last commit was under way share the next. The busier, the cheaper each is."""
@@ -125,12 +130,12 @@ class RoleStates(RecentValues[RoleState]):
         """From the transaction that started a conversation's first run. Its first step then needs no other."""
         [root] = (row for row in committed.rows if isinstance(row, RoleRow))
         unmade: dict[str, OperationRow | None] = {model_operation_id(root.id, 1): None}
-        self.put(root.id, RoleState(Version(committed.locked[run.scope_id]), run, root, unmade, is_only_run=True))
+        self._keep(committed, RoleState(Version(committed.locked[run.scope_id]), run, root, unmade, is_only_run=True))
 
     def _keep(self, committed: Changes, state: RoleState) -> None:
         if state.role.is_open:
             state.absorb(committed)
-            self.put(state.role.id, state)
+            self.put(state.role.id, state.as_plain())
 
 
 def _prepare(database: Database, version: Version, steps: list[_CachedStep]) -> GuardedCommit | None:

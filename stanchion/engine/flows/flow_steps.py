@@ -1,5 +1,6 @@
 """Taking a flow run from one step to the next."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -32,6 +33,7 @@ _WHOLE_RESULT_TOKENS = 10**9
 _LOST = Failure(code="interrupted", message="Its workflow was terminated before it finished.")
 # After a visit's id, the id of its tool's call.
 _CALL = ".call"
+_VisitRows = tuple[RoleRow, OperationRow | None]
 _ROOT = select(RunRow, RoleRow).join(RunRow, RunRow.id == RoleRow.run_id).where(RoleRow.id == bindparam("root"))
 _PLACE = func.row_number().over(partition_by=[RoleRow.name, RoleRow.max_parallel], order_by=RoleRow.id).label("place")
 _RANKED = (
@@ -92,14 +94,14 @@ def look(db: Tx, flow: FlowRef, known: FlowState | None = None) -> Verdict | Ope
     release, step = flows.release_of(db, run.release_id), flow_states.present_step(db, run.id)
     halt = runs.reason_to_halt(db, run, root.role)
     if not halt and (visits := db.execute(_OPEN_VISITS, {"run": run.id, "step": step}).all()):
-        return OpenStep(release, root, [_visit_state(root, role, call) for role, call in visits])
+        return _open_step(release, root, visits)
     if flow.in_hand:
         return Verdict("done")
     if halt:
         for visit in flows.visits_of(db, run.id, step, RoleRow.status.in_(OPEN_STATUSES)):
             endings.end_role(db, run, visit, error=halt)
     finished = [_finished(visit) for visit in flows.visits_of(db, run.id, step)]
-    return FinishedStep(release, flow_states.load(db, run.id, release.flow, known), finished, root)
+    return FinishedStep(release, flow_states.load(db, run.id, release.flow, known), finished, root.as_plain())
 
 
 def commit_step(db: Tx, flow: FlowRef, finished: FinishedStep, advance: Advance) -> Verdict | OpenStep | None:
@@ -124,10 +126,10 @@ def take_step(db: Changes, root: RoleState, finished: FinishedStep, advance: Adv
     if run.status == "queued":
         root.role.status = "running"
         runs.begin(db, run)
-    roles = [_add_visit(db, root, release, position.step, at, visit) for at, visit in enumerate(advance.visits)]
+    visits = [_add_visit(db, run, release, position.step, at, visit) for at, visit in enumerate(advance.visits)]
     nodes = list(dict.fromkeys(visit.node for visit in advance.visits))
-    streams.emit(db, run.id, "step.started", {"number": position.step, "nodes": nodes, "visits": len(roles)}, run.id)
-    return OpenStep(release, root, roles, replace(finished.state, position=position))
+    streams.emit(db, run.id, "step.started", {"number": position.step, "nodes": nodes, "visits": len(visits)}, run.id)
+    return _open_step(release, root, visits, replace(finished.state, position=position))
 
 
 def is_small(advance: Advance) -> bool:
@@ -150,8 +152,12 @@ def _load_root(db: Tx, flow: FlowRef) -> RoleState:
     return RoleState(Version(lock), run, root, {})
 
 
-def _visit_state(root: RoleState, visit: RoleRow, call: OperationRow | None) -> RoleState:
-    return RoleState(root.version, root.run, visit, {call.id: call} if call else {})
+def _open_step(
+    release: FlowRelease, root: RoleState, visits: Iterable[_VisitRows], state: FlowState | None = None
+) -> OpenStep:
+    root = root.as_plain()
+    roles = [RoleState(root.version, root.run, role, {call.id: call} if call else {}) for role, call in visits]
+    return OpenStep(release, root, [each.as_plain() for each in roles], state)
 
 
 def _finished(visit: RoleRow) -> Finished:
@@ -159,8 +165,8 @@ def _finished(visit: RoleRow) -> Finished:
     return Finished(visit.name, storable_json(visit.output), visit.error)
 
 
-def _add_visit(db: Changes, root: RoleState, release: FlowRelease, step: int, position: int, visit: Visit) -> RoleState:
-    run, node, call = root.run, release.flow.nodes[visit.node], None
+def _add_visit(db: Changes, run: RunRow, release: FlowRelease, step: int, position: int, visit: Visit) -> _VisitRows:
+    node, call = release.flow.nodes[visit.node], None
     # Padded, so that ids sort in the order of the writes.
     visit_id, task = f"{run.id}.{step:06}.{position:05}", as_text(_input_of(release, visit))
     release_id = release.agents[node.agent] if node.agent else run.release_id
@@ -195,7 +201,7 @@ def _add_visit(db: Changes, root: RoleState, release: FlowRelease, step: int, po
             room_tokens=_WHOLE_RESULT_TOKENS,
             raw_arguments=task,
         )
-    return _visit_state(root, role, call)
+    return role, call
 
 
 def _input_of(release: FlowRelease, visit: Visit) -> Any:

@@ -25,7 +25,7 @@ class Gathering:
         self, read_all: Callable[[Tx, Collection[Key]], Mapping[Key, Value]], key: Key, *, group: str = ""
     ) -> Value | None:
         """Keys gather while the last read of their function and `group` is under way."""
-        return await self._join((read_all, group), key, partial(self._database.read, read_all))
+        return await self._join((read_all, group), key, lambda keys: self._database.read(read_all, keys))
 
     async def write(self, write_all: Callable[[Collection[Key]], Mapping[Key, Value]], key: Key) -> Value | None:
         """The function runs as one of the database's writers, and makes its own commit."""

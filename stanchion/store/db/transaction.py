@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, ParamSpec
 
 from sqlalchemy import CursorResult, Engine, Executable
 from sqlalchemy.dialects import postgresql, sqlite
@@ -12,8 +12,10 @@ from sqlalchemy.orm import Session
 from stanchion.crash_points import Point
 from stanchion.domain.context import Entry
 from stanchion.store.tables import OutboxRow, Row
+from stanchion.store.tables.plain import AnyRow, plain_class
 
 Clock = Callable[[], datetime]
+Columns = ParamSpec("Columns")
 
 
 @dataclass
@@ -53,6 +55,15 @@ class Changes:
     def session(self) -> "Tx":
         raise NeedsDatabase
 
+    def make(self, table: Callable[Columns, AnyRow], *_: Columns.args, **columns: Columns.kwargs) -> AnyRow:
+        """Add a new row."""
+        row: AnyRow = self._class_for(table)(**columns)
+        self.add(row)
+        return row
+
+    def _class_for(self, table: Any) -> Any:
+        return plain_class(table)
+
     def add(self, row: Row, /) -> None:
         if row not in self._added:
             self._added.add(row)
@@ -71,6 +82,9 @@ class Tx(Session, Changes):
     @property
     def session(self) -> "Tx":
         return self
+
+    def _class_for(self, table: Any) -> Any:
+        return table
 
     def add(self, instance: Any, _warn: bool = True) -> None:
         super().add(instance, _warn=_warn)

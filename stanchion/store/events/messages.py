@@ -30,7 +30,8 @@ def post(
     files: Sequence[str] = (),
     message_id: str | None = None,
 ) -> None:
-    message = MessageRow(
+    message = db.make(
+        MessageRow,
         id=message_id or new_id("msg"),
         conversation_id=conversation_id,
         seq=streams.next_seq(db, conversation_id),
@@ -43,7 +44,6 @@ def post(
         seen=kind != "supplement",
         created_at=db.now,
     )
-    db.add(message)
     streams.emit(db, conversation_id, "message.created", MessageView.model_validate(message), run_id)
 
 

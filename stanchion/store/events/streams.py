@@ -65,7 +65,7 @@ def emit(db: Changes, stream_id: str, event_type: str, record: BaseModel | dict[
     stream = lock(db, stream_id)
     stream.seq += 1
     data = {event_type.partition(".")[0]: record.model_dump(mode="json") if isinstance(record, BaseModel) else record}
-    db.add(EventRow(stream_id=stream_id, seq=stream.seq, type=event_type, at=db.now, run_id=run_id, data=data))
+    db.make(EventRow, stream_id=stream_id, seq=stream.seq, type=event_type, at=db.now, run_id=run_id, data=data)
     db.grown.add(stream_id)
     if not stream_id.startswith(project_stream("")):
         subscriptions.notify_subscribers(db, stream_id, stream.seq, event_type)

@@ -58,7 +58,7 @@ def append(
 ) -> Entry:
     slot = take_slots(role) if slot is None else slot
     body = body.model_dump(mode="json", exclude_defaults=True) if isinstance(body, Message) else body
-    db.add(EntryRow(thread_id=role.thread_id, run_number=run.number, slot=slot, role_id=role.id, kind=kind, body=body))
+    db.make(EntryRow, thread_id=role.thread_id, run_number=run.number, slot=slot, role_id=role.id, kind=kind, body=body)
     entry = Entry((run.number, slot), kind, body)
     db.entries[role.id, slot] = entry
     return entry

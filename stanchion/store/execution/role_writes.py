@@ -98,16 +98,16 @@ class GuardedCommit:
         """Raises NeedsDatabase if the fixed statements cannot write them."""
         [(stream_id, lock)] = changes.locked.items()
         self.changes, self.guard = changes, [lock.seq, stream_id, lock.version - 1]
-        if any(type(row) not in _ADDING for row in changes.rows):
+        if any(row.__class__ not in _ADDING for row in changes.rows):
             raise NeedsDatabase
         writes = {row: _updating(row, columns) for row, columns in changed.items()}
-        writes |= {row: _ADDING[type(row)] for row in changes.rows}
+        writes |= {row: _ADDING[row.__class__] for row in changes.rows}
         self.lines = [(number, _WRITES[number].values(row)) for row, number in writes.items()]
 
 
 def _updating(row: Row, columns: set[str]) -> int:
     for number, write in enumerate(_WRITES):
-        if write.table is type(row) and columns <= write.updated:
+        if write.table is row.__class__ and columns <= write.updated:
             return number
     raise NeedsDatabase
 

@@ -92,11 +92,16 @@ def _backlog_is_full(how_many: str, setting: str) -> Overloaded:
 def add_role(db: Changes, run: RunRow, role_id: str, name: str, task: str, **columns: Any) -> RoleRow:
     """Unless `columns` says otherwise, it has its run's release, and a workflow and a thread of its own."""
     columns = {"release_id": run.release_id, "workflow_id": role_id, "thread_id": role_id} | columns
-    role = RoleRow(
-        id=role_id, run_id=run.id, name=name, task=task, next_slot=FIRST_FREE_SLOT, created_at=db.now, **columns
+    return db.make(
+        RoleRow,
+        id=role_id,
+        run_id=run.id,
+        name=name,
+        task=task,
+        next_slot=FIRST_FREE_SLOT,
+        created_at=db.now,
+        **columns,
     )
-    db.add(role)
-    return role
 
 
 def start_executor(db: Tx, run: RunRow, planner: RoleRow, executor: Executor, task: str) -> RoleRow:
