@@ -1,6 +1,7 @@
 """A worker goes on from the state that it loaded, and must notice when that is out of date."""
 
 import re
+from contextlib import nullcontext
 
 import pytest
 from sqlalchemy import event
@@ -68,6 +69,33 @@ def test_fixed_statements_end_a_run_as_a_transaction_does(database, clock):
         assert (run.now().status, views[-1].text) == ("succeeded", "盐 'and' \\ flour.")
 
     assert stored[0] == stored[1]
+
+
+def test_a_first_turn_reads_nothing_and_stores_what_a_transaction_does(database, clock):
+    host, seen, statements = publish(app_with(echo), database), [], []
+    event.listen(database.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+    for is_worker in (True, False):
+        with host.relay.admitting(host.load) if is_worker else nullcontext():
+            run = PlayedRun(host, "helper")
+        statements.clear()
+        asked = run.claim(first := run.next_turn()).job.request
+        assert is_worker != any("streams" in each for each in statements)
+        views = [run.now(), *run.events(), *run.write(audit.list_roles, ANA, run.id, Paging()).items]
+        assert run.take_over(first).job.request == asked
+        seen.append([asked, *(re.sub(r"_[0-9a-f]{8,}", "", view.model_dump_json()) for view in views)])
+
+    assert seen[0] == seen[1]
+
+
+def test_a_message_that_came_before_the_first_turn_reaches_the_model(database):
+    host = publish(app_with(echo), database)
+    with host.relay.admitting(host.load):
+        run = PlayedRun(host, "helper")
+        run.send("In euros.")
+
+    asked = run.claim(run.next_turn()).job.request
+
+    assert [message.content for message in asked.messages[1:]] == ["Pay.", "In euros."]
 
 
 def test_a_message_that_came_between_reaches_the_model_and_every_event_is_stored_once(run):

@@ -6,7 +6,7 @@ import pytest
 
 from stanchion import App, Approval
 from stanchion.domain.steps import Ending
-from stanchion.engine.walk import Walk
+from stanchion.engine.walk import MOST_STEPS, Walk
 from stanchion.engine.work import HookAnswer, ToolAnswer
 from tests.support.agent_runs import app_with, echo
 from tests.support.by_hand import PlayedRun, publish, reply
@@ -86,3 +86,11 @@ def test_a_result_commits_with_the_claim_of_the_next_call_and_its_hook_outlives_
     assert run.record(run.claim(batch.next_step, batch), ToolAnswer("salt")).job.hook.name == "guard"
 
     assert run.claim(run.take_over(batch.next_step, batch)).job.hook.name == "guard"
+
+
+def test_an_activity_takes_only_so_many_steps(run):
+    progress = run.claim(*run.batch(*[ECHO] * (MOST_STEPS + 1)))
+    for _ in range(MOST_STEPS):
+        progress = run.record(progress, ToolAnswer("salt"))
+
+    assert (len(progress.steps), len(progress.batch.calls)) == (MOST_STEPS, 1)
