@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
+from stanchion.tools.workspace.linux import system_call
 from stanchion.tools.workspace.script import MB, Script
 from stanchion.tools.workspace.tree import TEMPORARY
 
@@ -64,7 +65,7 @@ def _arguments(script: Script) -> list[str]:
 
 def _stage(bwrap: str, script: Script) -> tuple[str, Script]:
     """Give `nobody` a way to the folders and the program that does not lead through root's private folders."""
-    _system_call("unshare", _CLONE_NEWNS)
+    system_call("unshare", _CLONE_NEWNS)
     _mount("none", "/", _MS_REC | _MS_PRIVATE)
     program = Path(bwrap).resolve()
     folders = filter(None, [script.workspace, script.temporary, script.skills, str(program.parents[1])])
@@ -83,9 +84,4 @@ def _stage(bwrap: str, script: Script) -> tuple[str, Script]:
 
 
 def _mount(source: str, target: str, flags: int) -> None:
-    _system_call("mount", source.encode(), target.encode(), b"tmpfs", ctypes.c_ulong(flags), None)
-
-
-def _system_call(name: str, *arguments: object) -> None:
-    if getattr(ctypes.CDLL(None, use_errno=True), name)(*arguments):
-        raise OSError(ctypes.get_errno(), f"{name}: {os.strerror(ctypes.get_errno())}")
+    system_call("mount", source.encode(), target.encode(), b"tmpfs", ctypes.c_ulong(flags), None)

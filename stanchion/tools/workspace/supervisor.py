@@ -7,7 +7,6 @@ import fcntl
 import json
 import os
 import select
-import signal
 import subprocess
 import sys
 import time
@@ -17,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from stanchion.tools.workspace import bubblewrap, tree
+from stanchion.tools.workspace import bubblewrap, linux, tree
 from stanchion.tools.workspace.script import Breach, Caps, Ending, Script
 
 _LIFELINE = 0
@@ -48,12 +47,12 @@ class Sandbox:
         self._init: int | None = None
         if first_report := self._status.readline():
             with suppress(ProcessLookupError):
-                self._init = os.pidfd_open(json.loads(first_report)["child-pid"])
+                self._init = linux.pidfd_open(json.loads(first_report)["child-pid"])
 
     def watch(self) -> Breach | None:
         """Return when the script has ended or must be."""
         started = heard = polled = weighed = time.monotonic()
-        exited = os.pidfd_open(self._bwrap.pid)
+        exited = linux.pidfd_open(self._bwrap.pid)
         streams = set(self.output)
         while True:
             ready, _, _ = select.select([_LIFELINE, exited, *streams], [], [], _POLL_SECONDS)
@@ -88,7 +87,7 @@ class Sandbox:
         if self._init is not None:
             # The first process of a PID namespace takes all the others with it, and is the last to go.
             with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(self._init, signal.SIGKILL)
+                linux.pidfd_kill(self._init)
             select.select([self._init], [], [])
         os.waitpid(self._bwrap.pid, 0)
         reports = map(json.loads, self._status)
