@@ -9,10 +9,11 @@ from sqlalchemy import bindparam, select
 
 from stanchion.domain.errors import NotFound
 from stanchion.domain.steps import Step, model_operation_id
+from stanchion.engine.work import StillRunning, Superseded
 from stanchion.store.db.cache import RecentValues
 from stanchion.store.db.database import Database
 from stanchion.store.db.gathering import Gathering
-from stanchion.store.db.transaction import Changes, Lock, Tx
+from stanchion.store.db.transaction import Changes, Lock, NeedsDatabase, Tx
 from stanchion.store.events import streams, subscriptions
 from stanchion.store.execution import role_writes, runs
 from stanchion.store.execution.role_writes import GuardedCommit
@@ -76,6 +77,7 @@ class _CachedStep:
     state: RoleState
     work: Callable[[Changes, RoleState], Any]
     result: Any = None
+    error: Exception | None = None
 
 
 class RoleStates(RecentValues[RoleState]):
@@ -99,6 +101,8 @@ class RoleStates(RecentValues[RoleState]):
     ) -> tuple[Changes, Result] | None:
         """Return None, with nothing written, if the state is out of date, or the work needs a transaction."""
         changes = await self._gathering.write(self._commit_together, step := _CachedStep(state, work))
+        if step.error:
+            raise step.error
         return None if changes is None else (changes, step.result)
 
     def _commit_together(self, steps: Collection[_CachedStep]) -> dict[_CachedStep, Changes]:
@@ -151,15 +155,20 @@ def _prepare(database: Database, version: Version, steps: list[_CachedStep]) -> 
         for step in steps:
             runs.allow_for_stalls(changes, step.state.run, step.state.role)
             step.result = step.work(changes, step.state)
-        changed = {
-            account: columns
-            for account, before in accounts.items()
-            if (columns := {name for name, value in vars(account).items() if value is not before.get(name)})
-        }
-        return GuardedCommit(changes, changed)
-    # What an outdated state says may be wrong, even that a claim is lost. A real error is met again in the transaction.
-    except Exception:
-        return None
+        return GuardedCommit(changes, _changed_columns(accounts))
+    except (NeedsDatabase, StillRunning, Superseded):
+        pass  # What an outdated state says of a claim may be wrong too.
+    except Exception as error:
+        step.error = error  # For its own caller alone.
+    return None
+
+
+def _changed_columns(rows: dict[Row, dict[str, Any]]) -> dict[Row, set[str]]:
+    return {
+        row: columns
+        for row, before in rows.items()
+        if (columns := {name for name, value in vars(row).items() if value is not before[name]})
+    }
 
 
 def _load(db: Tx, step: Step) -> RoleState:

@@ -19,7 +19,9 @@ def temporal_address(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
     program = asyncio.run(find_or_install_temporal(Settings()))
     # Each stack has task queues of its own, and the server would set up four partitions for each.
     unsplit = {f"matching.numTaskqueue{kind}Partitions=1": "--dynamic-config-value" for kind in ("Read", "Write")}
-    with TemporalServer(program, tmp_path_factory.mktemp("temporal"), tuning=TUNING | unsplit) as server:
+    # Its data need not outlast a power cut.
+    unsynced = {setting.replace("synchronous=FULL", "synchronous=OFF"): flag for setting, flag in TUNING.items()}
+    with TemporalServer(program, tmp_path_factory.mktemp("temporal"), tuning=unsynced | unsplit) as server:
         asyncio.run(server.connect())
         yield server.address
 

@@ -3,8 +3,10 @@
 import asyncio
 import hashlib
 import json
+import threading
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 from uuid import uuid4
 
 from sqlalchemy.orm import undefer
@@ -43,6 +45,18 @@ from stanchion.tools import memory
 
 ANA, RITA = Principal("ana", ["reviewer"]), Principal("rita", ["reviewer"])
 APPROVAL_SECONDS = 100
+
+
+@cache
+def _workers_loop():
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+def on_the_workers_loop(coroutine):
+    """A worker commits from one event loop, whichever of a test's threads plays the run."""
+    return asyncio.run_coroutine_threadsafe(coroutine, _workers_loop()).result(timeout=100)
 
 
 def publish(app, database, **settings):
@@ -129,7 +143,7 @@ class PlayedRun:
         return self._commit(walk.step, lambda db, state: path.claim(db, self.host, state, walk))
 
     def _commit(self, step, work):
-        return self._past_examination(asyncio.run(self.host.role_states.commit(step, work))[0])
+        return self._past_examination(on_the_workers_loop(self.host.role_states.commit(step, work))[0])
 
     def _past_examination(self, progress):
         if self.examines and isinstance(progress, Work) and isinstance(progress.job, Examine):

@@ -25,7 +25,7 @@ class Paging:
         """The cursor of a list that is ordered by a number."""
         cursor = self.cursor or "0"
         if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
-            raise Invalid("invalid_cursor", "The cursor is not one of this list's. Pass its next_cursor unchanged.")
+            raise invalid_cursor()
         return int(cursor)
 
     def span(self, length: Callable[[], int]) -> tuple[int, int]:
@@ -61,3 +61,7 @@ def page_by_count(
     start, end = paging.span(lambda: db.scalar(select(func.count()).select_from(query.subquery())) or 0)
     rows = db.scalars(query.order_by(*keys).offset(start).limit(end - start + 1)).all()
     return paging.page([show(row) for row in rows[: end - start]], start, more=len(rows) > end - start)
+
+
+def invalid_cursor() -> Invalid:
+    return Invalid("invalid_cursor", "The cursor is not one of this list's. Pass its next_cursor unchanged.")

@@ -19,10 +19,9 @@ from sqlalchemy import (
 )
 
 from stanchion.domain.access import ADMIN, Principal
-from stanchion.domain.errors import Invalid
 from stanchion.domain.usage import Grouping, ListedRun, RunFilter, UsageTotal, UsageTotals
 from stanchion.domain.views import Page
-from stanchion.store.db.pages import Paging
+from stanchion.store.db.pages import Paging, invalid_cursor
 from stanchion.store.db.transaction import Tx
 from stanchion.store.execution.audit import IS_KNOWN_OUTSIDE
 from stanchion.store.tables import RunRow
@@ -106,5 +105,5 @@ def _cursor_of(run: ListedRun) -> str:
 
 def _place_of(cursor: str) -> _Place:
     if not (parts := _CURSOR.fullmatch(cursor)):
-        raise Invalid("invalid_cursor", "The cursor is not one of this list's. Pass its next_cursor unchanged.")
+        raise invalid_cursor()
     return _EPOCH + int(parts[1]) * _MICROSECOND, parts[2]
