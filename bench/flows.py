@@ -6,6 +6,7 @@ Run from the repository's root: python -m bench.flows [--quick]
 
 import argparse
 import asyncio
+import gc
 import operator
 import statistics
 import sys
@@ -146,6 +147,7 @@ def _timed(spread, sizes):
     spread(AT_ONCE)
     seconds = []
     for size in sizes:
+        gc.collect()  # Both run in this process, and neither should pay for the other's garbage.
         began = time.perf_counter()
         assert spread(size) == list(range(size))
         seconds.append(time.perf_counter() - began)
