@@ -189,7 +189,7 @@ def _tokens(commands: _Commands) -> None:
     create = _command(actions, "create", "print a new token; it cannot be shown again", "token:create", json=False)
     create.register("type", None, str)  # Such bytes in a name are refused, not replaced.
     create.add_argument("name", metavar="NAME")
-    create.add_argument("--role", dest="roles", metavar="R", action="append", default=[], help="may be repeated")
+    create.add_argument("--role", dest="user_roles", metavar="R", action="append", default=[], help="may be repeated")
     create.add_argument(
         "--project", dest="projects", metavar="P", action="append", default=[], help="may be repeated; default: default"
     )

@@ -41,7 +41,7 @@ class Approval(Record):
     editable: list[str] = []
 
 
-# Only the requester has this role. It decides on a fork's repeat of a tool that has no rule.
+# Only the requester has this user role. It decides on a fork's repeat of a tool that has no rule.
 OWNER = "run owner"
 OWNERS_CONSENT = Approval(role=OWNER, allow_self=True)
 

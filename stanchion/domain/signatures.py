@@ -34,12 +34,12 @@ class Tally(Record):
     editable: list[str]
     signed_by: list[str]
     needed: int
-    # Whether one more person with this role would help, if only by freeing someone who has another role too.
+    # Whether one more person with this user role would help, if only by freeing someone who has another too.
     wanted: bool
 
 
-def open_to(rules: Sequence[Approval], name: str, roles: Sequence[str], requester: str) -> list[Approval]:
-    held = {*roles, OWNER} if name == requester else set(roles) - {OWNER}
+def open_to(rules: Sequence[Approval], name: str, user_roles: Sequence[str], requester: str) -> list[Approval]:
+    held = {*user_roles, OWNER} if name == requester else set(user_roles) - {OWNER}
     return [rule for rule in rules if rule.role in held and (rule.allow_self or name != requester)]
 
 
@@ -79,9 +79,11 @@ class Seating:
 
     @property
     def signatures(self) -> list[Signature]:
-        """Those that fill a place, in the order of signing, each with its place's role."""
-        roles = {each.by: rule.role for rule, seated in zip(self._rules, self._seated, strict=True) for each in seated}
-        return [each.model_copy(update={"role": roles[each.by]}) for each in self._signatures]
+        """Those that fill a place, in the order of signing, each with its place's user role."""
+        user_roles = {
+            each.by: rule.role for rule, seated in zip(self._rules, self._seated, strict=True) for each in seated
+        }
+        return [each.model_copy(update={"role": user_roles[each.by]}) for each in self._signatures]
 
     @property
     def tallies(self) -> list[Tally]:

@@ -8,9 +8,9 @@ from stanchion.stack.database import open_database
 from stanchion.store.people.tokens import create_token, list_tokens, revoke_token
 
 
-async def create(name: str, roles: Sequence[str], projects: Sequence[str]) -> int:
+async def create(name: str, user_roles: Sequence[str], projects: Sequence[str]) -> int:
     with open_database(load_settings()) as database:
-        show(await database.write(create_token, name, roles, projects))
+        show(await database.write(create_token, name, user_roles, projects))
     return 0
 
 

@@ -66,8 +66,8 @@ def _faults_of_signatures(approval: ApprovalView, earlier: list[ApprovalView]) -
             yield "was signed by its requester"
     signed = Counter(each.role for each in approval.decisions if each.role in each.roles)
     places = (Counter(rule.role for rule in each.tallies for _ in range(rule.count)) for each in (*earlier, approval))
-    for role in sorted({role for needed in places for role in needed - signed}):
-        yield f"lacks a signature of the role {role}"
+    for user_role in sorted({each for needed in places for each in needed - signed}):
+        yield f"lacks a signature of the role {user_role}"
     if earlier and (edit := earlier[-1].edit) and any(each.at < edit.signature.at for each in approval.decisions):
         yield "counts a signature from before an edit"
 

@@ -21,7 +21,7 @@ from stanchion.store.events import outbox, streams
 from stanchion.store.execution import runs, waits
 from stanchion.store.people import access
 from stanchion.store.reviews import sources
-from stanchion.store.tables import ApprovalRoleRow, ApprovalRow, OperationRow, RoleRow, RunRow
+from stanchion.store.tables import ApprovalRow, ApprovalUserRoleRow, OperationRow, RoleRow, RunRow
 
 
 def _hash_of(run: RunRow, role: RoleRow, operation: OperationRow, approval: ApprovalRow) -> str:
@@ -80,7 +80,7 @@ def request(
     if earlier:
         _take_the_place_of(db, run, earlier[-1], approval)
     db.add(approval)
-    db.add_all(ApprovalRoleRow(approval_id=approval.id, role=name) for name in {rule.role for rule in rules})
+    db.add_all(ApprovalUserRoleRow(approval_id=approval.id, role=name) for name in {rule.role for rule in rules})
     announce(db, approval)
     return approval
 
@@ -173,10 +173,10 @@ def await_decision(db: Tx, reference: ApprovalRef) -> Verdict:
 
 
 def _visible_to(principal: Principal) -> ColumnElement[bool]:
-    has_a_role = exists().where(
-        ApprovalRoleRow.approval_id == ApprovalRow.id, ApprovalRoleRow.role.in_(principal.roles)
+    has_user_role = exists().where(
+        ApprovalUserRoleRow.approval_id == ApprovalRow.id, ApprovalUserRoleRow.role.in_(principal.roles)
     )
-    may_decide = ApprovalRow.project.in_(principal.projects) & has_a_role
+    may_decide = ApprovalRow.project.in_(principal.projects) & has_user_role
     return may_decide | (ApprovalRow.requester == principal.name)
 
 

@@ -24,9 +24,14 @@ def decide(db: Tx, principal: Principal, approval_id: str, decision: ApprovalDec
     if decision.binding_hash != approval.binding_hash:
         raise Conflict("hash_mismatch", "That hash is not this action's. Read the approval again, and send its hash.")
     approvals.review(db, approval.id)
-    roles = list(dict.fromkeys(rule.role for rule in rules))
+    user_roles = list(dict.fromkeys(rule.role for rule in rules))
     signature = Signature(
-        by=principal.name, role=roles[0], roles=roles, decision=decision.decision, reason=decision.reason, at=db.now
+        by=principal.name,
+        role=user_roles[0],
+        roles=user_roles,
+        decision=decision.decision,
+        reason=decision.reason,
+        at=db.now,
     )
     shown, given = approval.action["arguments"], decision.arguments or {}
     changes = {name: new for name, new in given.items() if name not in shown or shown[name] != new}
@@ -50,12 +55,12 @@ def _rules_met_by(principal: Principal, approval: ApprovalRow) -> list[Approval]
     rules = open_to(approval.rules, principal.name, principal.roles, approval.requester)
     if rules and approval.project in principal.projects:
         return rules
-    roles = " or ".join(dict.fromkeys(rule.role for rule in approval.rules))
-    if roles == OWNER:
+    user_roles = " or ".join(dict.fromkeys(rule.role for rule in approval.rules))
+    if user_roles == OWNER:
         raise Forbidden("forbidden", f"Only {approval.requester}, whose fork this is, decides.")
     if approval.requester == principal.name and not approval.allow_self:
-        raise Forbidden("own_request", f"You asked for this action. Another person with the role {roles} decides.")
-    raise Forbidden("forbidden", f"Deciding this needs the role {roles} in the project {approval.project}.")
+        raise Forbidden("own_request", f"You asked for this action. Another person with the role {user_roles} decides.")
+    raise Forbidden("forbidden", f"Deciding this needs the role {user_roles} in the project {approval.project}.")
 
 
 def _repeats_what_stands(approval: ApprovalRow, signature: Signature, changes: dict[str, Any]) -> bool:
@@ -81,10 +86,10 @@ def _sign(db: Tx, approval: ApprovalRow, signature: Signature) -> None:
 
 def _check_edit(db: Tx, approval: ApprovalRow, own_rules: Sequence[Approval], changes: dict[str, Any]) -> None:
     for name in changes:
-        if not (roles := [rule.role for rule in approval.rules if name in rule.editable]):
+        if not (user_roles := [rule.role for rule in approval.rules if name in rule.editable]):
             raise Invalid("not_editable", f"{shorten(name, 60)!r} cannot be edited. Reject the call, and say why.")
         if not any(name in rule.editable for rule in own_rules):
-            raise Forbidden("forbidden", f"Editing {name} needs the role {' or '.join(roles)}.")
+            raise Forbidden("forbidden", f"Editing {name} needs the role {' or '.join(user_roles)}.")
     run, call = db.get_one(RunRow, approval.run_id), db.get_one(OperationRow, approval.operation_id)
     role, arguments = db.get_one(RoleRow, call.role_id), approval.action["arguments"] | changes
     tool = toolsets.role_tools(db, run, role)[call.name]

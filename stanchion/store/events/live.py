@@ -22,7 +22,7 @@ class Rights(NamedTuple):
     """All of a principal that decides what they see."""
 
     name: str
-    roles: tuple[str, ...]
+    user_roles: tuple[str, ...]
     projects: tuple[str, ...]
 
 

@@ -17,11 +17,11 @@ def hashed(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def create_token(db: Tx, name: str, roles: Sequence[str] = (), projects: Sequence[str] = ()) -> str:
-    if not all(word.strip() and word.isprintable() and len(word) <= 200 for word in (name, *roles, *projects)):
+def create_token(db: Tx, name: str, user_roles: Sequence[str] = (), projects: Sequence[str] = ()) -> str:
+    if not all(word.strip() and word.isprintable() and len(word) <= 200 for word in (name, *user_roles, *projects)):
         raise Invalid("invalid_name", "A token's name, roles and projects each need 1 to 200 printable characters.")
     secret = f"stn_{secrets.token_urlsafe(32)}"
-    rights = {"roles": list(roles), "projects": list(projects) or [DEFAULT_PROJECT]}
+    rights = {"roles": list(user_roles), "projects": list(projects) or [DEFAULT_PROJECT]}
     if not db.insert_if_absent(TokenRow, name=name, secret_hash=hashed(secret), created_at=db.now, **rights):
         raise Conflict("token_exists", f"A token named {name!r} exists. Revoke it first, or choose another name.")
     return secret

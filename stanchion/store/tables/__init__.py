@@ -1,6 +1,13 @@
 """The declared schema. A change here needs a migration, and a test compares the two."""
 
-from stanchion.store.tables.actions import ApprovalRoleRow, ApprovalRow, EffectRow, MemoryRow, NoticeRow, QuestionRow
+from stanchion.store.tables.actions import (
+    ApprovalRow,
+    ApprovalUserRoleRow,
+    EffectRow,
+    MemoryRow,
+    NoticeRow,
+    QuestionRow,
+)
 from stanchion.store.tables.base import Row
 from stanchion.store.tables.conversations import CardRow, ConversationRow, MessageRow, SourceRow
 from stanchion.store.tables.definitions import (
@@ -30,8 +37,8 @@ from stanchion.store.tables.runs import EntryRow, FlowStateRow, OperationRow, Ro
 from stanchion.store.tables.streams import EventRow, IdempotencyRow, OutboxRow, StreamRow, WorkerRow
 
 __all__ = [
-    "ApprovalRoleRow",
     "ApprovalRow",
+    "ApprovalUserRoleRow",
     "BlobPartRow",
     "BlobRow",
     "CardRow",

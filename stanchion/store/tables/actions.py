@@ -38,7 +38,7 @@ class ApprovalRow(_Waiting, Row, kw_only=True):
     status: Mapped[ApprovalStatus] = mapped_column(SafeText, default="pending", index=True)
     project: Mapped[str]
     rules: Mapped[list[Approval]] = mapped_column(Typed(list[Approval]))
-    # The first rule's role, and whether any rule lets the requester sign.
+    # The first rule's user role, and whether any rule lets the requester sign.
     role: Mapped[str]
     allow_self: Mapped[bool]
     requester: Mapped[str]
@@ -60,8 +60,8 @@ class ApprovalRow(_Waiting, Row, kw_only=True):
     used_at: Mapped[datetime | None] = mapped_column(default=None)
 
 
-class ApprovalRoleRow(Row, kw_only=True):
-    """Each role in an approval's rules, by which its deciders find it."""
+class ApprovalUserRoleRow(Row, kw_only=True):
+    """Each user role in an approval's rules, by which its deciders find it."""
 
     __tablename__ = "approval_roles"
 
@@ -74,6 +74,7 @@ class EffectRow(_Waiting, Row, kw_only=True):
 
     status: Mapped[EffectStatus] = mapped_column(SafeText, default="dispatching", index=True)
     project: Mapped[str]
+    # The user role that may resolve it.
     role: Mapped[str]
     requester: Mapped[str]
     tool: Mapped[str]
