@@ -1,8 +1,9 @@
 """The API as an object in this process, over the database alone: no port, no Temporal and no worker."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any, cast
 
 from starlette.types import ASGIApp
 
@@ -15,6 +16,7 @@ from stanchion.stack.database import open_database
 from stanchion.store.db.database import Database
 from stanchion.store.db.transaction import Tx
 from stanchion.store.tables import RunRow
+from stanchion.tools.registry import Registry
 
 _OPERATOR = Principal("operator", [ADMIN], [])
 
@@ -22,22 +24,25 @@ _OPERATOR = Principal("operator", [ADMIN], [])
 class _Snapshot(Database):
     """A database whose reads all see one moment, so that the pages of a run under way agree with each other."""
 
-    def __init__(self, database: Database, db: Tx) -> None:
-        self.wakeups, self._db = database.wakeups, db
+    def __init__(self, url: str, moment: Tx) -> None:
+        super().__init__(url)
+        self._moment = moment
 
     async def read(self, work: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        return work(self._db, *args, **kwargs)
+        return work(self._moment, *args, **kwargs)
 
 
-class _DatabaseRuntime(Runtime):
-    """What the routes of a run need of a `Runtime`. A write's outbox messages wait for a worker's sweep."""
+@dataclass(frozen=True)
+class _DatabaseOnly:
+    """All that the routes which read or stop a run use of a `Runtime`. No other route may be called."""
 
-    def __init__(self, app: App, settings: Settings, database: Database, db: Tx) -> None:
-        self.settings, self.registry = settings, registry_of(app)
-        self.database, self._stored = _Snapshot(database, db), database
+    settings: Settings
+    registry: Registry
+    database: Database
 
     async def write(self, work: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        return await self._stored.write(work, *args, **kwargs)
+        """Its outbox messages wait for a worker's sweep."""
+        return await self.database.write(work, *args, **kwargs)
 
 
 @contextmanager
@@ -52,4 +57,5 @@ def database_api(settings: Settings, *, as_owner_of: str | None) -> Iterator[ASG
             run = db.get(RunRow, as_owner_of) if as_owner_of else None
             caller = run.principal if run else _OPERATOR
             app.authenticate(lambda _: caller)
-        yield create_api(_DatabaseRuntime(app, settings, database, db))
+        with closing(_Snapshot(settings.resolved_database_url, db)) as snapshot:
+            yield create_api(cast(Runtime, _DatabaseOnly(settings, registry_of(app), snapshot)))
