@@ -1,8 +1,12 @@
 """Why Temporal refused a request, and what to do about it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from temporalio.api.errordetails.v1 import NamespaceNotFoundFailure
 from temporalio.service import RPCError, RPCStatusCode
 
+from stanchion.domain.errors import Unavailable
 from stanchion.domain.text import shorten
 
 _UNREACHABLE = "cannot be reached", "Start it, or correct TEMPORAL_ADDRESS and the TEMPORAL_TLS settings"
@@ -32,6 +36,23 @@ _CAUSES = {
 def explain(error: RPCError, subject: str = "Temporal") -> str:
     cause, remedy = _NO_NAMESPACE if _lacks_namespace(error) else _CAUSES.get(error.status, _OTHER)
     return f"{subject} {cause} ({shorten(error.message, 200).rstrip('.') or error.status.name}). {remedy}."
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        raise Unavailable("temporal_unavailable", explain(error)) from None
+
+
+@contextmanager
+def unless_absent() -> Iterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        if not is_absent(error):
+            raise
 
 
 def is_absent(error: RPCError) -> bool:

@@ -6,20 +6,17 @@ calendars in UTC that hold every firing, and `schedules.fire` lets the other tim
 
 import asyncio
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from zoneinfo import ZoneInfo, available_timezones
 
 from temporalio import client as temporal
-from temporalio.service import RPCError
 
 from stanchion import temporal_errors
 from stanchion.domain import steps
 from stanchion.domain.cron import Cron, refuse
-from stanchion.domain.errors import Invalid, Unavailable
+from stanchion.domain.errors import Invalid
 from stanchion.domain.faults import unknown_name
 from stanchion.domain.schedules import Schedule
 from stanchion.domain.text import shorten
@@ -27,7 +24,7 @@ from stanchion.engine.commands import schedules
 from stanchion.runtime import Runtime
 from stanchion.store.db.transaction import Clock
 
-_PATIENCE = timedelta(seconds=10)
+_RPC_TIMEOUT = timedelta(seconds=10)
 # After a long outage, the firings that were missed are dropped, not run in a burst.
 _CATCH_UP = timedelta(minutes=10)
 
@@ -39,11 +36,11 @@ async def put(runtime: Runtime, name: str, schedule: Schedule) -> None:
         raise Invalid("invalid_time_zone", f"time_zone: {unknown_name('time zone', schedule.time_zone, zones)}")
     spec = await asyncio.to_thread(_spec, schedule, runtime.database.clock)
     wanted, client = _temporal_schedule(runtime, name, spec, paused=schedule.paused), runtime.temporal
-    with _refusals_explained():
+    with temporal_errors.explained():
         try:
-            await client.create_schedule(_id(runtime, name), wanted, rpc_timeout=_PATIENCE)
+            await client.create_schedule(_id(runtime, name), wanted, rpc_timeout=_RPC_TIMEOUT)
         except temporal.ScheduleAlreadyRunningError:
-            await _handle(runtime, name).update(lambda _: temporal.ScheduleUpdate(wanted), rpc_timeout=_PATIENCE)
+            await _handle(runtime, name).update(lambda _: temporal.ScheduleUpdate(wanted), rpc_timeout=_RPC_TIMEOUT)
 
 
 async def refresh(runtime: Runtime) -> None:
@@ -51,8 +48,8 @@ async def refresh(runtime: Runtime) -> None:
     for name, schedule in (await runtime.database.read(schedules.with_cron_lines)).items():
         try:
             spec = await asyncio.to_thread(_spec, schedule, runtime.database.clock)
-            with _unless_absent():
-                await _handle(runtime, name).update(partial(_refreshed, name, schedule, spec), rpc_timeout=_PATIENCE)
+            with temporal_errors.unless_absent():
+                await _handle(runtime, name).update(partial(_refreshed, name, schedule, spec), rpc_timeout=_RPC_TIMEOUT)
         except Invalid as fault:
             log.warning("The schedule %s keeps Temporal's reading until it is put again. %s", name, fault.message)
 
@@ -74,8 +71,8 @@ def _refreshed(
 
 async def remove(runtime: Runtime, name: str) -> None:
     """The row goes last, so that a removal that failed can be made again."""
-    with _refusals_explained(), _unless_absent():
-        await _handle(runtime, name).delete(rpc_timeout=_PATIENCE)
+    with temporal_errors.explained(), temporal_errors.unless_absent():
+        await _handle(runtime, name).delete(rpc_timeout=_RPC_TIMEOUT)
     await runtime.write(schedules.remove, name)
 
 
@@ -136,20 +133,3 @@ def _label(schedule: Schedule) -> str:
 def _ranges(values: set[int]) -> tuple[temporal.ScheduleRange, ...]:
     starts, ends = (sorted(value for value in values if value + step not in values) for step in (-1, 1))
     return tuple(map(temporal.ScheduleRange, starts, ends))
-
-
-@contextmanager
-def _unless_absent() -> Iterator[None]:
-    try:
-        yield
-    except RPCError as error:
-        if not temporal_errors.is_absent(error):
-            raise
-
-
-@contextmanager
-def _refusals_explained() -> Iterator[None]:
-    try:
-        yield
-    except RPCError as error:
-        raise Unavailable("temporal_unavailable", temporal_errors.explain(error)) from None

@@ -21,15 +21,14 @@ from stanchion.store.reviews import readings
 RECONCILE_SECONDS = 2
 _RUNS_AT_A_LOOK = 20
 _LOOKS_BETWEEN_DELETIONS = 15
-PATIENCE = timedelta(seconds=5)
+RPC_TIMEOUT = timedelta(seconds=5)
 _ALIVE = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
 
 log = logging.getLogger(__name__)
 
 
-def running_on(runtime: Runtime) -> str:
-    """Temporal's query for this deployment's open workflows."""
-    return f"TaskQueue = {json.dumps(runtime.settings.task_queue)} AND ExecutionStatus = 'Running'"
+def open_workflows_query(task_queue: str) -> str:
+    return f"TaskQueue = {json.dumps(task_queue)} AND ExecutionStatus = 'Running'"
 
 
 class Reconciler:
@@ -53,10 +52,10 @@ class Reconciler:
 
     async def _resume_lost_deletions(self) -> None:
         """Temporal's count may lag. That costs only a second workflow, since every step of one can be repeated."""
-        runtime = self._runtime
+        runtime, is_open = self._runtime, open_workflows_query(self._runtime.settings.task_queue)
         for reference in await runtime.database.read(preparation.unfinished):
-            query = f"{running_on(runtime)} AND WorkflowId STARTS_WITH '{preparation.workflow_prefix(reference)}'"
-            if not (await runtime.temporal.count_workflows(query, rpc_timeout=PATIENCE)).count:
+            query = f"{is_open} AND WorkflowId STARTS_WITH '{preparation.workflow_prefix(reference)}'"
+            if not (await runtime.temporal.count_workflows(query, rpc_timeout=RPC_TIMEOUT)).count:
                 await runtime.write(preparation.start, reference)
 
     async def _resume_lost_readings(self) -> None:
@@ -79,10 +78,7 @@ class Reconciler:
                     await remove_temporary_files(self._runtime, run.scope_id, run.id)
 
     async def _is_gone(self, workflow_id: str) -> bool:
-        temporal = self._runtime.temporal
-        try:
-            return (await temporal.get_workflow_handle(workflow_id).describe(rpc_timeout=PATIENCE)).status not in _ALIVE
-        except RPCError as error:
-            if not temporal_errors.is_absent(error):
-                raise
+        handle = self._runtime.temporal.get_workflow_handle(workflow_id)
+        with temporal_errors.unless_absent():
+            return (await handle.describe(rpc_timeout=RPC_TIMEOUT)).status not in _ALIVE
         return True

@@ -1,19 +1,18 @@
 """`stanchion replay`: would this code have taken the steps that the histories record?"""
 
-import json
 from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import select
 from temporalio.client import Client, WorkflowHistory
-from temporalio.service import RPCError
 from temporalio.worker import Replayer, UnsandboxedWorkflowRunner, WorkflowReplayResult
 
 from stanchion import temporal_errors
 from stanchion.cli.configuration import load_settings
 from stanchion.cli.display.output import note, show, show_json
-from stanchion.domain.errors import NotFound, Unavailable
+from stanchion.domain.errors import NotFound
 from stanchion.domain.text import shorten
+from stanchion.maintenance.reconciler import open_workflows_query
 from stanchion.payloads import CONVERTER
 from stanchion.settings import Settings
 from stanchion.stack.database import open_database
@@ -51,14 +50,12 @@ async def replay(run_ids: Sequence[str], *, as_json: bool) -> int:
         namespace=temporal.namespace,
     )
     replayed = []
-    try:
+    with temporal_errors.explained():
         async with replayer.workflow_replay_iterator(histories) as results:
             async for result in results:
                 replayed.append(_Replayed.of(result))
                 if not as_json:
                     show(str(replayed[-1]))
-    except RPCError as error:
-        raise Unavailable("temporal_unavailable", temporal_errors.explain(error)) from error
     failed = sum(each.mismatch is not None for each in replayed)
     if as_json:
         show_json({"ok": not failed, "histories": [each._asdict() for each in replayed]})
@@ -94,7 +91,7 @@ def _workflow_ids(db: Tx, run_id: str) -> list[str]:
 
 
 async def _open_histories(temporal: Client, task_queue: str) -> AsyncIterator[WorkflowHistory]:
-    async for each in temporal.list_workflows(f"TaskQueue = {json.dumps(task_queue)} AND ExecutionStatus = 'Running'"):
+    async for each in temporal.list_workflows(open_workflows_query(task_queue)):
         if history := await _fetch(temporal, each.id, each.run_id):
             yield history
 
@@ -115,9 +112,6 @@ async def _family_histories(temporal: Client, workflow_id: str) -> AsyncIterator
 
 
 async def _fetch(temporal: Client, workflow_id: str, execution_id: str | None) -> WorkflowHistory | None:
-    try:
+    with temporal_errors.unless_absent():
         return await temporal.get_workflow_handle(workflow_id, run_id=execution_id).fetch_history()
-    except RPCError as error:
-        if not temporal_errors.is_absent(error):
-            raise
-        return None
+    return None
