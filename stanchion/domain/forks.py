@@ -51,14 +51,10 @@ def reaches_outside(tool: ToolDeclaration) -> bool:
 def safeguards_differ(then: Release, now: Release) -> bool:
     """Whether a run on the earlier release would meet other approvals, `sourced` rules or hooks."""
 
-    def policies(release: Release) -> dict[str, ToolPolicy]:
-        remote = {name: policy for server in release.servers.values() for name, policy in server.policies.items()}
-        return {**remote, **release.tools}
-
     def hooks(release: Release) -> dict[str | None, list[str]]:
         return {None: release.agent.hooks} | {each.name: each.hooks for each in release.agent.executors if each.hooks}
 
-    old, new, none = policies(then), policies(now), ToolPolicy()
+    old, new, none = then.policies, now.policies, ToolPolicy()
     names = old.keys() | {name for name in new if name.partition("__")[0] in then.servers}
     pairs = ((old.get(name, none), new.get(name, none)) for name in names)
     rules_differ = any((before.rules, before.sourced) != (after.rules, after.sourced) for before, after in pairs)

@@ -9,6 +9,7 @@ from stanchion.domain.cards import Source
 from stanchion.domain.checklists import Question
 from stanchion.domain.failure import Failure
 from stanchion.domain.record import Record
+from stanchion.domain.requests import UnreadableFile
 
 
 class Cell(Record):
@@ -36,11 +37,9 @@ class Cell(Record):
         return cls(status="failed", error=error)
 
 
-class UnreadableRow(Record):
+class UnreadableRow(UnreadableFile):
     """A file whose upload was refused. It gets a failed row: the one at `position`, from 0, or else the last."""
 
-    name: str
-    reason: str
     position: NonNegativeInt | None = None
 
 

@@ -60,11 +60,16 @@ class Release(Record):
         return {tool.name: tool for tool in [*implied, builtin.READ_RESULT, *own]}
 
     @property
-    def warnings(self) -> list[str]:
+    def policies(self) -> dict[str, ToolPolicy]:
+        """Of the app's tools and the servers' tools."""
         remote = {name: policy for server in self.servers.values() for name, policy in server.policies.items()}
+        return {**remote, **self.tools}
+
+    @property
+    def warnings(self) -> list[str]:
         return [
             f"The tool {name} {warning}"
-            for name, tool in {**remote, **self.tools}.items()
+            for name, tool in self.policies.items()
             if (warning := _LOOKUP_WARNINGS.get((tool.effect, tool.has_lookup)))
         ]
 

@@ -85,7 +85,7 @@ def _tool_faults(place: str, node: Node, name: str, offer: Offer, seconds: float
     known = {**_BUILT_IN, **offer.tools}
     policy: ToolPolicy
     if server := _server_of(name, offer):
-        policy = offer.servers[server].policies.get(name, offer.servers[server].policy)
+        policy = offer.servers[server].policy_of(name)
     elif name in known:
         policy = known[name]
         if not isinstance(node.input, str):

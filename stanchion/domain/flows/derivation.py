@@ -53,5 +53,5 @@ def _takes(flow: Flow, name: str, reach: Reach) -> bool:
 
 
 def _reads(template: Any, keys: Set[str]) -> bool:
-    uses = (references(text) for _, text in expressions_in(template, ""))
+    uses = (references(text) for _, text in expressions_in(template))
     return bool(keys) and any("state" in used.variables or used.state_keys & keys for used in uses)

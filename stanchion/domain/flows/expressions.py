@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from typing import Any
 
+from stanchion.domain.evidence import fields_of
 from stanchion.domain.text import shorten
 
 _MACROS = {"map", "filter", "all", "exists", "exists_one", "reduce", "min"}
@@ -87,16 +88,9 @@ def references(text: str) -> References:
     return used
 
 
-def expressions_in(template: Any, place: str) -> Iterator[tuple[str, str]]:
+def expressions_in(template: Any, place: str = "") -> Iterator[tuple[str, str]]:
     """Each string of a template, with its place."""
-    if isinstance(template, str):
-        yield place, template
-    elif isinstance(template, dict):
-        for name, part in template.items():
-            yield from expressions_in(part, f"{place}.{name}")
-    elif isinstance(template, list):
-        for position, part in enumerate(template):
-            yield from expressions_in(part, f"{place}[{position}]")
+    return ((path, value) for path, value in fields_of(template, place) if isinstance(value, str))
 
 
 class Conversions:

@@ -23,12 +23,13 @@ def input_of(flow: Flow) -> FlowInput:
         *([edge.when, edge.for_each] for edge in flow.edges),
         flow.output,
     ]
-    uses = [use for _, text in expressions_in(templates, "") for use in _USE.finditer(text) if use["input"]]
+    expressions = [text for _, text in expressions_in(templates)]
+    uses = [use for text in expressions for use in _USE.finditer(text) if use["input"]]
     names = dict.fromkeys(use["field"] or use["key"] for use in uses)
     tested = {use["field"] for use in uses if use["test"] and use["closed"]}
     return FlowInput(
         required=[name for name in names if name and name not in tested],
         optional=[name for name in names if name and name in tested],
         whole=None in names,
-        files=any("files" in references(text).variables for _, text in expressions_in(templates, "")),
+        files=any("files" in references(text).variables for text in expressions),
     )

@@ -88,17 +88,19 @@ def advance(
 
 def accumulates(flow: Flow, node: str) -> bool:
     """Whether each visit of the node leaves a trace in the state, and not only its last."""
-    key = flow.state.get(flow.nodes[node].output or "")
-    return key is not None and key.reducer in EMPTY
+    return _reducer_of(flow, flow.nodes[node].output or "") in EMPTY
 
 
 def replayed(flow: Flow, state: Mapping[str, Any], visits: Sequence[Finished]) -> dict[str, Any]:
     """The state after the visits of some whole steps, which are known to have merged without a fault."""
     after = dict(state)
     for key, writers in _writers_by_key(flow, visits).items():
-        reducer = flow.state[key].reducer if key in flow.state else None
-        after[key] = _reduced(key, reducer or "replace", after.get(key), writers)
+        after[key] = _reduced(key, _reducer_of(flow, key) or "replace", after.get(key), writers)
     return after
+
+
+def _reducer_of(flow: Flow, key: str) -> Reducer | None:
+    return flow.state[key].reducer if key in flow.state else None
 
 
 def _writers_by_key(flow: Flow, finished: Sequence[Finished]) -> dict[str, list[Finished]]:
@@ -115,7 +117,7 @@ def _merged(
     state, failure = dict(before), None
     for key, writers in _writers_by_key(flow, finished).items():
         try:
-            state[key] = _reduced(key, flow.state[key].reducer if key in flow.state else None, state.get(key), writers)
+            state[key] = _reduced(key, _reducer_of(flow, key), state.get(key), writers)
         except _FailedError as failed:
             failure = failure or failed.failure
     return state, failure
@@ -145,7 +147,7 @@ def _reduced(key: str, reducer: Reducer | None, value: Any, writers: list[Finish
 
 
 @contextmanager
-def _blaming(place: str) -> Iterator[None]:
+def _failing_at(place: str) -> Iterator[None]:
     try:
         yield
     except BadExpression as error:
@@ -188,7 +190,7 @@ def _next_join(flow: Flow, waiting: set[int], active: set[str]) -> int | None:
 
 def _follow(flow: Flow, edge: Edge, scope: Scope) -> list[Visit]:
     place = f"the edge from {' and '.join(sources_of(edge))} to the node {edge.to}"
-    with _blaming(place):
+    with _failing_at(place):
         filters_items = edge.when is not None and "item" in references(edge.when).variables
         if not filters_items and not _holds(edge.when, scope):
             return []
@@ -216,11 +218,11 @@ def _holds(condition: str | None, scope: Scope, item: Any = None) -> bool:
 def _visit(flow: Flow, name: str, scope: Scope, item_index: int | None = None, item: Any = None) -> Visit:
     node = flow.nodes[name]
     usual: Any = {} if node.tool else "input" if item_index is None else "item"
-    with _blaming(f"the input of the node {name}"):
+    with _failing_at(f"the input of the node {name}"):
         value = scope.value_of(usual if node.input is None else node.input, item)
         if node.tool and not isinstance(value, dict):
             raise BadExpression(f"a tool needs an object of arguments, but {node.input!r} is not one")
-    with _blaming(f"the attachments of the node {name}"):
+    with _failing_at(f"the attachments of the node {name}"):
         attached = _labels(scope.value_of(node.attach or [], item), [file["label"] for file in scope.files])
     return Visit(name, value, item_index, attached=attached)
 
@@ -241,6 +243,6 @@ def _labels(files: Any, known: Sequence[str]) -> tuple[str, ...]:
 
 
 def _output(flow: Flow, state: dict[str, Any], scope: Scope) -> Any:
-    with _blaming("the flow's output"):
+    with _failing_at("the flow's output"):
         # A key is unwritten when its branch was not taken, which is no fault.
         return state if flow.output is None else scope.value_of(flow.output, unwritten_as_null=True)
