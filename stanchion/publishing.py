@@ -29,7 +29,7 @@ from stanchion.store.events import subscriptions
 
 _SUPERSEDED = Failure(code="stopped", message="It was stopped so that a new release could be published.")
 _LEASE_SECONDS = 10
-_PATIENCE_SECONDS = 60
+_STOP_TIMEOUT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ async def stop_active_runs(runtime: Runtime, kind: str, name: str, by: str) -> N
     """Return once it has no run. No new one starts until the caller has switched, or its lease has lapsed."""
     stopped: set[str] = set()
     try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_STOP_TIMEOUT_SECONDS):
             while True:
                 await runtime.write(definitions.hold_new_runs, kind, name, _LEASE_SECONDS)
                 active = await runtime.database.read(endings.open_run_ids, name, of_flow=kind == FLOW)
@@ -140,7 +140,7 @@ async def stop_active_runs(runtime: Runtime, kind: str, name: str, by: str) -> N
         await runtime.write(definitions.hold_new_runs, kind, name, 0)
         raise Conflict(
             "runs_still_active",
-            f"Runs of {name} had not stopped after {_PATIENCE_SECONDS} seconds, so nothing was published. "
+            f"Runs of {name} had not stopped after {_STOP_TIMEOUT_SECONDS} seconds, so nothing was published. "
             "Check that a worker is running, or let runs under way finish.",
         ) from None
 

@@ -197,10 +197,8 @@ def release_from_app(db: Tx, release: Release, *, over_edits: bool) -> AppReleas
     met_edit = definition.app_release_id not in (None, definition.release_id)
     if met_edit and not over_edits and _is_as_last_published(db, definition, release):
         return AppRelease(version, changed=False, met_edit=True)
-    draft, is_being_edited = (
-        definition.draft,
-        live and _source_of(live) != type(source).model_validate(definition.draft),
-    )
+    draft = definition.draft
+    is_being_edited = live and _source_of(live) != type(source).model_validate(draft)
     _redraft(definition, source.model_dump(mode="json"))
     if is_being_edited:
         definition.draft = draft  # No release holds these edits, so they would be lost.

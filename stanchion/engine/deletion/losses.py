@@ -22,7 +22,7 @@ from stanchion.store.tables import (
 )
 
 
-def _tally(db: Tx, owners: Select[str], own: str) -> Loss:
+def _count(db: Tx, owners: Select[str], own: str) -> Loss:
     [owner] = owners.subquery().columns
     total, others = db.execute(select(func.count(owner), func.count().filter(owner != own))).one()
     return Loss(total=total, others=others)
@@ -36,21 +36,21 @@ def of_file(db: Tx, principal: Principal, file_id: str) -> Losses:
     examples = select(ChecklistRow.owner).join(ExampleRow)
     entries = select(MemoryRow.scope).where(sources.rests_on(MemoryRow.basis, file_id), memory.is_valid(db))
     return Losses(
-        runs=_tally(db, runs, principal.name),
-        memory_entries=_tally(db, entries, memory.scope_id(principal, memory.USER)),
-        workspace_files=_tally(db, saves.where(WorkspaceFileRow.content_hash.is_not(None)), principal.name),
-        grid_rows=_tally(db, rows.where(GridRow.file_id == file_id), principal.name),
-        examples=_tally(db, examples.where(ExampleRow.file_id == file_id), principal.name),
+        runs=_count(db, runs, principal.name),
+        memory_entries=_count(db, entries, memory.scope_id(principal, memory.USER)),
+        workspace_files=_count(db, saves.where(WorkspaceFileRow.content_hash.is_not(None)), principal.name),
+        grid_rows=_count(db, rows.where(GridRow.file_id == file_id), principal.name),
+        examples=_count(db, examples.where(ExampleRow.file_id == file_id), principal.name),
     )
 
 
 def of_definition(db: Tx, principal: Principal, kind: str, name: str) -> Losses:
     definitions.find(db, kind, name)
     if kind == definitions.FLOW:
-        return Losses(runs=_tally(db, select(RunRow.owner).filter_by(kind=kind, agent=name), principal.name))
+        return Losses(runs=_count(db, select(RunRow.owner).filter_by(kind=kind, agent=name), principal.name))
     its_own = RunRow.scope_id.in_(select(ConversationRow.id).filter_by(agent=name))
     runs = select(RunRow.owner).where(its_own | RunRow.id.in_(select(RoleRow.run_id).where(is_agents_role(name))))
     return Losses(
-        conversations=_tally(db, select(ConversationRow.owner).filter_by(agent=name), principal.name),
-        runs=_tally(db, runs, principal.name),
+        conversations=_count(db, select(ConversationRow.owner).filter_by(agent=name), principal.name),
+        runs=_count(db, runs, principal.name),
     )

@@ -25,7 +25,7 @@ from stanchion.store.people import access
 from stanchion.store.tables import ApprovalRow, EffectRow, OperationRow, RunRow
 
 # How long look-ups go on after a person has said that a write did not happen.
-_DOUBT = timedelta(days=1)
+_KEEP_LOOKING_FOR = timedelta(days=1)
 
 
 def dispatch(db: Tx, run: RunRow, operation: OperationRow, tool: ToolDeclaration) -> EffectRow:
@@ -66,7 +66,7 @@ def learn(db: Tx, effect: EffectRow, news: News, *, receipt: Any = None, error: 
     effect.fresh_write, effect.was_in_doubt = status == "succeeded", effect.was_in_doubt or status == "reconciling"
     _announce(db, effect)
     if status == "reconciling" and effect.has_lookup:
-        _start_lookups(db, EffectRef(effect.id), effect.id, effect.tool)
+        _start_lookups(db, effect)
     if before == "failed":
         message = f"A receipt shows that {effect.tool} did take effect, though it had been recorded as not having."
         _overrule(db, effect, "late_receipt", message)
@@ -90,8 +90,9 @@ def is_confirmed_by_a_person(effect: EffectRow) -> bool:
     return effect.status == "confirmed" and effect.receipt is None and said == "happened"
 
 
-def _start_lookups(db: Tx, reference: EffectRef, workflow_id: str, tool: str) -> None:
-    outbox.start_workflow(db, steps.EFFECT_RECONCILIATION, workflow_id, reference, f"did {tool} take effect?")
+def _start_lookups(db: Tx, effect: EffectRow, *, once: bool = False) -> None:
+    workflow_id, summary = new_id(effect.id) if once else effect.id, f"did {effect.tool} take effect?"
+    outbox.start_workflow(db, steps.EFFECT_RECONCILIATION, workflow_id, EffectRef(effect.id, once), summary)
 
 
 def note_cancel_request(db: Tx, run: RunRow, *only: ColumnElement[bool]) -> None:
@@ -103,7 +104,7 @@ def note_cancel_request(db: Tx, run: RunRow, *only: ColumnElement[bool]) -> None
 
 def is_in_doubt(db: Tx, effect: EffectRow) -> bool:
     if effect.status == "failed" and effect.resolution:
-        return db.now < effect.resolution.at + _DOUBT
+        return db.now < effect.resolution.at + _KEEP_LOOKING_FOR
     return effect.status == "reconciling"
 
 
@@ -164,7 +165,7 @@ def ask_for_lookup(db: Tx, principal: Principal, effect_id: str) -> EffectView:
     if effect.awaits_receipt:
         if not effect.has_lookup:
             raise Conflict("no_lookup", f"The tool {effect.tool} has no lookup. Check by hand, and say what happened.")
-        _start_lookups(db, EffectRef(effect.id, once=True), new_id(effect.id), effect.tool)
+        _start_lookups(db, effect, once=True)
     return EffectView.model_validate(effect)
 
 

@@ -13,7 +13,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import load_only
 
 from stanchion.domain import views
-from stanchion.domain.access import Principal
+from stanchion.domain.access import Basis, Principal
 from stanchion.domain.cards import Availability, card_body
 from stanchion.domain.evidence import USER, Sighting
 from stanchion.domain.hiding import Quote, hidden_record, hidden_row, hidden_task, without_text
@@ -49,6 +49,9 @@ class Visibility:
             return False
         return version == file.version if file_id in self._opened else files.may_read(self._reader, file, version)
 
+    def _may_read_all(self, basis: Basis) -> bool:
+        return all(self._may_read(file_id, version) for file_id, version in basis.items())
+
     def _look_up_hash(self, file_id: str) -> str | None:
         file = self._file(file_id)
         readable = file is not None and self._may_read(file_id, file.version)
@@ -59,7 +62,7 @@ class Visibility:
 
     def _look_up_hiding(self, run_id: str | None) -> bool:
         run = self._db.get(RunRow, run_id, options=[_ONLY_BASIS]) if run_id else None
-        return run is not None and not all(self._may_read(*file) for file in run.basis.items())
+        return run is not None and not self._may_read_all(run.basis)
 
     def _hides_card(self, card_id: str) -> bool:
         run_id = self._run_of(CardRow, card_id)
@@ -80,7 +83,7 @@ class Visibility:
                 return self._event(value)
             case views.Card():
                 return self._card(value)
-            case views.ApprovalView() if value != value.without_quotes() and not self._must_judge(value):
+            case views.ApprovalView() if value != value.without_quotes() and not self._reader_must_decide(value):
                 value = value.model_copy(update={"evidence": [self._sighting(each, value) for each in value.evidence]})
             case views.GridRowView(file_id=str(file_id)):
                 return self._row(value, file_id)
@@ -99,7 +102,7 @@ class Visibility:
             case views.RunView():
                 return self.hides(value.id)
             case views.OperationView(basis=dict(basis)):
-                return not all(self._may_read(*file) for file in basis.items())
+                return not self._may_read_all(basis)
             case views.BatchView():
                 return self.hides(self._run_of(RoleRow, value.role_id))
             # The report of a task that never had a slot names no run.
@@ -111,12 +114,12 @@ class Visibility:
 
     def _hides_action(self, record: views.ApprovalView | views.EffectView) -> bool:
         """Whoever decides on an action sees all of it. Afterwards they see as much of it as its requester does."""
-        if not self.hides(record.run_id) or self._must_judge(record):
+        if not self.hides(record.run_id) or self._reader_must_decide(record):
             return False
         run = self._db.get_one(RunRow, record.run_id)
         return run.owner == self._reader.name or not sources.readable_by(self._db, run.principal)(run.basis)
 
-    def _must_judge(self, record: views.ApprovalView | views.EffectView) -> bool:
+    def _reader_must_decide(self, record: views.ApprovalView | views.EffectView) -> bool:
         # By the row, since an old event or a replayed answer says "pending" for ever.
         is_own = record.requester == self._reader.name
         if isinstance(record, views.EffectView):
@@ -149,8 +152,8 @@ class Visibility:
         present = self._present_hash(file_id)
         if present is None:
             return "unavailable"
-        gave_way = conversation_id is not None and file_id in self._replacements(conversation_id)
-        return "current" if present == content_hash and not gave_way else "changed"
+        is_replaced = conversation_id is not None and file_id in self._replacements(conversation_id)
+        return "current" if present == content_hash and not is_replaced else "changed"
 
     def _quote(self, quote: Quote, conversation_id: str | None) -> Quote:
         if quote.file_id is None:

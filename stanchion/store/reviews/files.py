@@ -103,8 +103,8 @@ def replace_file(db: Tx, principal: Principal, file_id: str, upload: Upload) -> 
     if (current.name, current.content_hash) == (upload.name, upload.content_hash) and reading.status != "failed":
         blobs.delete_blobs(db, [upload.blob_id])
         return _view(db, file)
-    overtaken = Failure(code="replaced", message=f"{current.name} was replaced before it had been read.")
-    readings.end(db, readings.reference(reading), overtaken)
+    replaced = Failure(code="replaced", message=f"{current.name} was replaced before it had been read.")
+    readings.end(db, readings.reference(reading), replaced)
     return _add_version(db, file, upload)
 
 

@@ -125,7 +125,7 @@ def outdated_numbers(db: Tx, conversation_id: str, present: Sequence[FileVersion
 
 
 def conversation_files(db: Tx, conversation_id: str, principal: Principal) -> list[FileVersionRow]:
-    """The present version of each file that was ever attached, can still be read, and has not given way to another."""
+    """The present version of each file that was ever attached, can still be read, and has not been replaced."""
     attached = dict.fromkeys(source.file_id for source in _sources(db, conversation_id))
     replaced = replacements(db, conversation_id) if len(attached) > 1 else {}
     found = filter(None, (db.get(FileRow, file_id) for file_id in attached if file_id not in replaced))

@@ -1,6 +1,6 @@
 """A run's material as the rules take it, and their findings as a card takes them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from stanchion.domain.cards import Finding, Source
 from stanchion.domain.material import take_passages
@@ -27,11 +27,10 @@ def host_findings(survey: Survey, loaded: Mapping[Document, Material]) -> Iterat
     """Without ids, which the card gives."""
     by_number = {document.number: (document, material) for document, material in loaded.items()}
 
-    def quotes(excerpts: Sequence[Excerpt]) -> Iterator[Source]:
-        for each in excerpts:
-            document, material = by_number[each.label.source]
-            whole = material.source(document.passages[each.label.passage - 1])
-            yield whole.model_copy(update={"quote": each.quote, "changed_words": list(each.marks)})
+    def quote(excerpt: Excerpt) -> Source:
+        document, material = by_number[excerpt.label.source]
+        whole = material.source(document.passages[excerpt.label.passage - 1])
+        return whole.model_copy(update={"quote": excerpt.quote, "changed_words": list(excerpt.marks)})
 
     language = survey.report.language
     for number, change in enumerate(survey.changes, 1):
@@ -43,10 +42,10 @@ def host_findings(survey: Survey, loaded: Mapping[Document, Material]) -> Iterat
             text=change.text(language),
             change=change.kind,
             touches=list(change.touches),
-            sources=list(quotes(change.sources)),
+            sources=list(map(quote, change.sources)),
         )
     for number, proof in enumerate(survey.proofs, 1):
-        cited = list(quotes(proof.sources))
+        cited = list(map(quote, proof.sources))
         yield Finding(
             id="", key=f"proof-{number}", revision=1, kind="verified", text=proof.text(language), sources=cited
         )
