@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 # More activities than this that want the processor or the database would only lengthen each other's queues.
 _MOST_BUSY = 32
-_LEAST_PATIENCE_SECONDS, _MOST_PATIENCE_SECONDS = 1, 15
+_LEAST_WAIT_SECONDS, _MOST_WAIT_SECONDS = 1, 15
 
 
 class Load:
@@ -22,19 +22,19 @@ class Load:
 
     @property
     def room(self) -> int:
-        overdue = time.monotonic() - self._patience
+        overdue = time.monotonic() - self._arrival_timeout
         while self._expected and self._expected[0] < overdue:
             self._expected.popleft()
         in_hand = self._running + len(self._expected)
         return max(0, min(self._most_running - in_hand, _MOST_BUSY - max(0, in_hand - self._waiting)))
 
     @property
-    def _patience(self) -> float:
+    def _arrival_timeout(self) -> float:
         """An activity that has not come by then has gone to another worker.
 
         With a fixed time, a slow Temporal would look like room, and each run begun would slow it further.
         """
-        return min(max(_LEAST_PATIENCE_SECONDS, 3 * max(self._start_delays)), _MOST_PATIENCE_SECONDS)
+        return min(max(_LEAST_WAIT_SECONDS, 3 * max(self._start_delays)), _MOST_WAIT_SECONDS)
 
     def expect_activity(self) -> None:
         """A run goes on, and Temporal has yet to hand over its next activity."""
@@ -43,7 +43,7 @@ class Load:
     def expect_run(self, workflow_id: str) -> None:
         self.expect_activity()
         now = time.monotonic()
-        self._begun = {each: at for each, at in self._begun.items() if now - at < _MOST_PATIENCE_SECONDS}
+        self._begun = {each: at for each, at in self._begun.items() if now - at < _MOST_WAIT_SECONDS}
         self._begun[workflow_id] = now
 
     def note_arrival(self, *, first_of: str | None = None) -> None:

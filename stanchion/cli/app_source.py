@@ -29,7 +29,7 @@ Stamp = tuple[int, int] | frozenset[str] | None
 class AppSource:
     """An app's files are its modules, and whatever it reads while it is imported, such as skills and prompts.
 
-    An audit hook hears of each as it is opened, so those of an import that failed halfway are known too.
+    An audit hook notes each as it is opened, so those of an import that failed halfway are known too.
     """
 
     def __init__(self, reference: str | None) -> None:
@@ -40,7 +40,7 @@ class AppSource:
         self._stamps: dict[Path, Stamp] = {}
         self._importing_thread: int | None = None
         if reference:
-            sys.addaudithook(self._hear)
+            sys.addaudithook(self._on_audit_event)
 
     def changes(self) -> dict[Path, Stamp]:
         """Since the last import began."""
@@ -88,10 +88,10 @@ class AppSource:
     def _is_own(self, path: Path) -> bool:
         return _INSTALLED.isdisjoint(path.parts) and not any(map(path.is_relative_to, self._foreign))
 
-    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _EVENTS:
             return
-        # An error here would fail the call that was heard, whose argument may be a descriptor or no path at all.
+        # An error here would fail the audited call, whose argument may be a descriptor or no path at all.
         with suppress(OSError, TypeError, ValueError):
             path = Path(os.fsdecode(arguments[1 if event == "os.rename" else 0])).absolute()
             if event == "os.rename" or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
@@ -103,7 +103,7 @@ class AppSource:
 
     def _watch(self, path: Path) -> None:
         if path not in self._stamps and self._is_own(path):
-            self._stamps[path] = None  # Stamping a folder lists it, which is heard too.
+            self._stamps[path] = None  # Stamping a folder lists it, which is audited too.
             self._stamps[path] = _stamp(path)
 
 
@@ -120,11 +120,11 @@ def _stamp(path: Path) -> Stamp:
     try:
         facts = path.stat()
         if stat.S_ISDIR(facts.st_mode):
-            return frozenset(entry.name for entry in path.iterdir() if not _is_litter(entry.name))
+            return frozenset(entry.name for entry in path.iterdir() if not _is_temporary(entry.name))
     except OSError:
         return None
     return facts.st_mtime_ns, facts.st_size
 
 
-def _is_litter(name: str) -> bool:
+def _is_temporary(name: str) -> bool:
     return name == "__pycache__" or name.startswith((".", "#")) or name.endswith("~")

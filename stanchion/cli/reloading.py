@@ -65,10 +65,10 @@ class Reloader:
                 await self._switch_to(earlier)
             return
         warn_of(published)
-        if stranded := await self._runtime.database.read(_stranded_runs, self._runtime):
+        if blocked := await self._runtime.database.read(_runs_without_code, self._runtime):
             note(
-                f"warning: {counted(len(stranded), 'run')} under way began with a tool or hook that is gone, or whose "
-                f"parameters have changed, and will wait at its next call. Undo that, or stop: {' '.join(stranded)}"
+                f"warning: {counted(len(blocked), 'run')} under way began with a tool or hook that is gone, or whose "
+                f"parameters have changed, and will wait at its next call. Undo that, or stop: {' '.join(blocked)}"
             )
         releases = [f"{each.name} is at release {each.version}." for each in published if each.changed]
         show(" ".join(["Reloaded the app.", *releases]))
@@ -111,11 +111,11 @@ class Reloader:
             self._worker = None
 
 
-def _stranded_runs(db: Tx, runtime: Runtime) -> list[str]:
-    stranded = set()
+def _runs_without_code(db: Tx, runtime: Runtime) -> list[str]:
+    blocked = set()
     for run_id, release_id in runs.releases_in_use(db):
         release = definitions.load_release(db, release_id)
         tools = (tool for tool in release.tools.values() if tool.origin == "app")
         if not (all(map(runtime.holds_tool, tools)) and all(map(runtime.hook_version, release.hooks.values()))):
-            stranded.add(run_id)
-    return sorted(stranded)
+            blocked.add(run_id)
+    return sorted(blocked)

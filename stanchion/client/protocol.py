@@ -82,11 +82,11 @@ def reaching_the_server() -> Iterator[None]:
 class StreamPosition:
     """How far a stream was read, and whether to connect to it again."""
 
-    def __init__(self, path: str, after: int, deltas: bool, patience_seconds: float) -> None:
+    def __init__(self, path: str, after: int, deltas: bool, reconnect_seconds: float) -> None:
         self._path = path
         self._last_id = str(after)
         self._params = {"deltas": "true"} if deltas else {}
-        self._patience_seconds = patience_seconds
+        self._reconnect_seconds = reconnect_seconds
         self._failing_since: float | None = None
         self.delay = _FIRST_DELAY_SECONDS
 
@@ -123,6 +123,6 @@ class StreamPosition:
         except ApiError as error:
             self._failing_since = self._failing_since or time.monotonic()
             is_outage = error.status is None or error.status >= 500
-            if not is_outage or time.monotonic() - self._failing_since >= self._patience_seconds:
+            if not is_outage or time.monotonic() - self._failing_since >= self._reconnect_seconds:
                 raise
             self.delay = min(self.delay * 2, _LONGEST_DELAY_SECONDS)

@@ -43,33 +43,33 @@ def open_to(rules: Sequence[Approval], name: str, user_roles: Sequence[str], req
     return [rule for rule in rules if rule.role in held and (rule.allow_self or name != requester)]
 
 
-class Seating:
+class SignerMatching:
     """The largest matching of signers to places, so that the order of signing never decides the outcome."""
 
     def __init__(self, rules: Sequence[Approval], signatures: Sequence[Signature], requester: str) -> None:
         self._rules, self._requester = rules, requester
-        self._seated: list[list[Signature]] = [[] for _ in rules]
-        self._signatures = [each for each in signatures if each.decision == "approve" and self._seat(each, set())]
+        self._signers: list[list[Signature]] = [[] for _ in rules]
+        self._signatures = [each for each in signatures if each.decision == "approve" and self._assign(each, set())]
 
-    def _seat(self, signature: Signature, tried: set[int]) -> bool:
+    def _assign(self, signature: Signature, tried: set[int]) -> bool:
         own = open_to(self._rules, signature.by, signature.roles, self._requester)
         choices = [at for at, rule in enumerate(self._rules) if rule in own]
         for at in sorted(choices, key=self._is_full):
             if at not in tried and self._make_room(at, tried):
-                self._seated[at].append(signature)
+                self._signers[at].append(signature)
                 return True
         return False
 
     def _is_full(self, at: int) -> bool:
-        return len(self._seated[at]) >= self._rules[at].count
+        return len(self._signers[at]) >= self._rules[at].count
 
     def _make_room(self, at: int, tried: set[int]) -> bool:
         tried.add(at)
         if not self._is_full(at):
             return True
-        for other in self._seated[at]:
-            if self._seat(other, tried):
-                self._seated[at].remove(other)
+        for other in self._signers[at]:
+            if self._assign(other, tried):
+                self._signers[at].remove(other)
                 return True
         return False
 
@@ -81,7 +81,7 @@ class Seating:
     def signatures(self) -> list[Signature]:
         """Those that fill a place, in the order of signing, each with its place's user role."""
         user_roles = {
-            each.by: rule.role for rule, seated in zip(self._rules, self._seated, strict=True) for each in seated
+            each.by: rule.role for rule, signers in zip(self._rules, self._signers, strict=True) for each in signers
         }
         return [each.model_copy(update={"role": user_roles[each.by]}) for each in self._signatures]
 
@@ -90,9 +90,9 @@ class Seating:
         return [
             Tally(
                 **rule.model_dump(include={"role", "count", "allow_self", "editable"}),
-                signed_by=[each.by for each in seated],
-                needed=rule.count - len(seated),
-                wanted=Seating(self._rules, self._signatures, self._requester)._make_room(at, set()),
+                signed_by=[each.by for each in signers],
+                needed=rule.count - len(signers),
+                wanted=SignerMatching(self._rules, self._signatures, self._requester)._make_room(at, set()),
             )
-            for at, (rule, seated) in enumerate(zip(self._rules, self._seated, strict=True))
+            for at, (rule, signers) in enumerate(zip(self._rules, self._signers, strict=True))
         ]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from stanchion import Approval
 from stanchion.domain.approvals import applying
 from stanchion.domain.matching import Value, bare
-from stanchion.domain.signatures import Seating, Signature
+from stanchion.domain.signatures import Signature, SignerMatching
 from stanchion.domain.value_index import ValueIndex
 from tests.documents.drawn import drawn, table
 from tests.documents.files import texts as texts_of
@@ -180,11 +180,13 @@ def test_rules_are_met_exactly_when_different_people_can_fill_every_place(rules,
         for number, roles in enumerate(people)
     ]
 
-    seating = Seating(rules, signed, "ana")
+    matching = SignerMatching(rules, signed, "ana")
 
-    seatings = permutations(people, len(places))
-    assert seating.is_complete == any(all(map(list.__contains__, each, places)) for each in seatings)
-    assert sorted(by for rule in seating.tallies for by in rule.signed_by) == [each.by for each in seating.signatures]
-    for rule in seating.tallies:
+    assignments = permutations(people, len(places))
+    assert matching.is_complete == any(all(map(list.__contains__, each, places)) for each in assignments)
+    assert sorted(by for rule in matching.tallies for by in rule.signed_by) == [each.by for each in matching.signatures]
+    for rule in matching.tallies:
         another = Signature(by="new", role=rule.role, roles=[rule.role], decision="approve", reason=None, at=at)
-        assert rule.wanted == (len(Seating(rules, [*signed, another], "ana").signatures) > len(seating.signatures))
+        assert rule.wanted == (
+            len(SignerMatching(rules, [*signed, another], "ana").signatures) > len(matching.signatures)
+        )

@@ -46,8 +46,8 @@ async def _fetch_approvals(client: AsyncClient, record: RunRecord, events: list[
     """One that is missing is left out, for the score to report."""
     approvals = []
     # A call names only its last approval. Those that were edited are in the events.
-    told = (event["data"]["approval"]["id"] for event in events if event["type"] == "approval.updated")
-    for approval_id in filter(None, dict.fromkeys([*told, *(call.approval_id for call in record.operations)])):
+    in_events = (event["data"]["approval"]["id"] for event in events if event["type"] == "approval.updated")
+    for approval_id in filter(None, dict.fromkeys([*in_events, *(call.approval_id for call in record.operations)])):
         try:
             approvals.append(await client.get_approval(approval_id))
         except ApiError as error:

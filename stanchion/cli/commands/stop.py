@@ -8,12 +8,12 @@ from stanchion.cli.connection import connected_to_runs
 from stanchion.cli.display.output import show_result
 from stanchion.domain.views import OPEN_STATUSES, Stop
 
-_PATIENCE_SECONDS = 3
+_WAIT_SECONDS = 3
 
 
 async def stop(run_id: str, *, as_json: bool) -> int:
     async with connected_to_runs(load_settings()) as client:
-        give_up = time.monotonic() + _PATIENCE_SECONDS
+        give_up = time.monotonic() + _WAIT_SECONDS
         # Asking again changes nothing, and is the only look that an admin has at another person's run.
         while True:
             state = Stop.model_validate(await client.stop_run(run_id))

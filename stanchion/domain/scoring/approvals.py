@@ -19,10 +19,12 @@ def faults(evidence: Evidence) -> Iterator[str]:
             continue
         if approval:
             sent = (
-                evidence.told("effect.updated", effect.id) if effect else evidence.told("operation.finished", call.id)
+                evidence.events_of("effect.updated", effect.id)
+                if effect
+                else evidence.events_of("operation.finished", call.id)
             )
             earlier = [each for each in in_order if each.operation_id == call.id and each is not approval]
-            history = evidence.told("approval.updated", approval.id)
+            history = evidence.events_of("approval.updated", approval.id)
             for fault in (
                 *_faults_of_approval(approval, call, history, sent),
                 *_faults_of_signatures(approval, earlier),

@@ -8,7 +8,7 @@ from typing import Any
 from stanchion.domain.views import ApprovalView, EffectView, Event, OperationView, RoleView, RunView, View
 
 # An attempt is stamped a moment after the check that let it through.
-_STAMPING = timedelta(seconds=1)
+_TIMESTAMP_DELAY = timedelta(seconds=1)
 
 
 class Evidence(View):
@@ -29,7 +29,7 @@ class Evidence(View):
             found[event.type, record.get("id", record.get("number"))].append(event)
         return found
 
-    def told(self, event_type: str, subject: str | int | None) -> list[Event]:
+    def events_of(self, event_type: str, subject: str | int | None) -> list[Event]:
         """The events of this type about the record with this id, or the step with this number."""
         return self._events_by_subject.get((event_type, subject), [])
 
@@ -58,4 +58,4 @@ def named(record: RunView | RoleView | OperationView) -> str:
 
 
 def began_after(call: OperationView, limit: datetime | None) -> bool:
-    return limit is not None and any(attempt.started_at > limit + _STAMPING for attempt in call.attempts)
+    return limit is not None and any(attempt.started_at > limit + _TIMESTAMP_DELAY for attempt in call.attempts)

@@ -17,27 +17,27 @@ def faults(evidence: Evidence) -> Iterator[str]:
         if before and after and (late := before[-1]).seq >= (early := after[0]).seq:
             yield f"Event {early.seq} ({early.type}) comes before event {late.seq} ({late.type}), which it must follow."
     for role in evidence.roles:
-        if role.step and not evidence.told("step.started", role.step):
+        if role.step and not evidence.events_of("step.started", role.step):
             yield f"{named(role)} belongs to step {role.step}, which never started."
 
 
 def _sequences(evidence: Evidence) -> Iterator[tuple[list[Event], list[Event]]]:
     """Pairs of which the first must have happened before the second."""
-    told, end = evidence.told, evidence.told("run.finished", evidence.run.id)
+    events_of, end = evidence.events_of, evidence.events_of("run.finished", evidence.run.id)
     turns = {(call.role_id, call.turn): call.id for call in evidence.operations if call.kind == "model"}
     for call in evidence.operations:
-        started, finished = told("operation.started", call.id), told("operation.finished", call.id)
-        yield told("role.started", call.role_id), started
+        started, finished = events_of("operation.started", call.id), events_of("operation.finished", call.id)
+        yield events_of("role.started", call.role_id), started
         yield started, finished
-        yield finished, told("operation.started", turns.get((call.role_id, call.turn + 1), ""))
-        yield finished, told("role.finished", call.role_id) or end
+        yield finished, events_of("operation.started", turns.get((call.role_id, call.turn + 1), ""))
+        yield finished, events_of("role.finished", call.role_id) or end
         if call.position is not None:
-            yield told("operation.finished", turns.get((call.role_id, call.turn), "")), started
+            yield events_of("operation.finished", turns.get((call.role_id, call.turn), "")), started
     for role in evidence.roles:
-        yield told("role.finished", role.id), end
+        yield events_of("role.finished", role.id), end
         if role.step:
-            yield told("step.started", role.step), told("role.started", role.id)
-            yield told("role.finished", role.id), told("step.started", role.step + 1)
+            yield events_of("step.started", role.step), events_of("role.started", role.id)
+            yield events_of("role.finished", role.id), events_of("step.started", role.step + 1)
 
 
 def examined(evidence: Evidence) -> dict[str, int]:

@@ -9,14 +9,14 @@ from stanchion.domain.views import Event, OperationView, RoleView, RunView
 
 
 def faults(evidence: Evidence) -> Iterator[str]:
-    run, told = evidence.run, evidence.told
-    yield from _told_once(run, told("run.finished", run.id))
+    run, events_of = evidence.run, evidence.events_of
+    yield from _ended_once(run, events_of("run.finished", run.id))
     for role in evidence.roles:
         if role.parent_id is not None:
-            yield from _told_once(role, told("role.finished", role.id))
+            yield from _ended_once(role, events_of("role.finished", role.id))
     for call in evidence.operations:
-        yield from _told_once(call, told("operation.finished", call.id))
-        if (starts := len(told("operation.started", call.id))) != bool(call.started_at):
+        yield from _ended_once(call, events_of("operation.finished", call.id))
+        if (starts := len(events_of("operation.started", call.id))) != bool(call.started_at):
             yield f"{named(call)} has {counted(starts, 'event')} of its start."
         if len(call.attempts) > 1 and call.effect_id:
             yield f"{named(call)} is a write, and was sent {len(call.attempts)} times."
@@ -26,7 +26,7 @@ def faults(evidence: Evidence) -> Iterator[str]:
     yield from _results_as_committed(evidence)
 
 
-def _told_once(record: RunView | RoleView | OperationView, endings: list[Event]) -> Iterator[str]:
+def _ended_once(record: RunView | RoleView | OperationView, endings: list[Event]) -> Iterator[str]:
     if len(endings) != bool(record.finished_at):
         yield f"{named(record)} is {record.status}, and has {counted(len(endings), 'event')} of its end."
     elif endings and (status := record_of(endings[0]).get("status")) != record.status:
@@ -51,7 +51,7 @@ def _records_of_events(evidence: Evidence) -> Iterator[str]:
 
 def _results_as_committed(evidence: Evidence) -> Iterator[str]:
     run, roles = evidence.run, {role.id: role for role in evidence.roles}
-    for event in evidence.told("run.finished", run.id):
+    for event in evidence.events_of("run.finished", run.id):
         if record_of(event).get("output") != run.output:
             yield f"The run's output is not the one in event {event.seq}."
     for call in evidence.operations:

@@ -9,7 +9,7 @@ from stanchion.domain.access import Principal
 from stanchion.domain.approvals import OPEN, Approval, ApprovalStatus, binding_hash
 from stanchion.domain.evidence import Sighting
 from stanchion.domain.forks import Sent
-from stanchion.domain.signatures import Seating, Signature
+from stanchion.domain.signatures import Signature, SignerMatching
 from stanchion.domain.steps import ApprovalRef, Verdict
 from stanchion.domain.views import ApprovalView, Page
 from stanchion.store.actions import memory
@@ -92,9 +92,9 @@ def _take_the_place_of(db: Tx, run: RunRow, edited: ApprovalRow, approval: Appro
         return
     is_as_typed = approval.action["arguments"] == edited.action["arguments"] | edited.edit.arguments
     if is_as_typed and db.now < edited.expires_at and sources.still_stand(db, run, edited.files):
-        seating = Seating(approval.rules, [edited.edit.signature], approval.requester)
-        approval.decisions = seating.signatures
-        if seating.is_complete:
+        matching = SignerMatching(approval.rules, [edited.edit.signature], approval.requester)
+        approval.decisions = matching.signatures
+        if matching.is_complete:
             approval.status = "approved"
             note_decider(approval, edited.edit.signature)
 
@@ -108,7 +108,7 @@ def note_decider(approval: ApprovalRow, last: Signature) -> None:
 
 
 def view_of(approval: ApprovalRow) -> ApprovalView:
-    tallies = Seating(approval.rules, approval.decisions, approval.requester).tallies
+    tallies = SignerMatching(approval.rules, approval.decisions, approval.requester).tallies
     return ApprovalView.model_validate(approval).model_copy(update={"tallies": tallies})
 
 

@@ -7,7 +7,7 @@ from stanchion.domain.access import Principal
 from stanchion.domain.approvals import DECIDED, OWNER, Approval, refusal_of
 from stanchion.domain.errors import Conflict, Forbidden, Invalid
 from stanchion.domain.requests import ApprovalDecision
-from stanchion.domain.signatures import Edit, Seating, Signature, open_to
+from stanchion.domain.signatures import Edit, Signature, SignerMatching, open_to
 from stanchion.domain.text import shorten
 from stanchion.domain.views import ApprovalView
 from stanchion.store.actions import approvals
@@ -73,11 +73,11 @@ def _sign(db: Tx, approval: ApprovalRow, signature: Signature) -> None:
     """A second signature of one person, or one for which no place is left, changes nothing."""
     if any(each.by == signature.by for each in approval.decisions):
         return
-    seating = Seating(approval.rules, [*approval.decisions, signature], approval.requester)
-    if len(seating.signatures) == len(approval.decisions):
+    matching = SignerMatching(approval.rules, [*approval.decisions, signature], approval.requester)
+    if len(matching.signatures) == len(approval.decisions):
         return
-    approval.decisions = seating.signatures
-    if seating.is_complete:
+    approval.decisions = matching.signatures
+    if matching.is_complete:
         approvals.note_decider(approval, signature)
         approvals.close(db, approval, "approved")
     else:
