@@ -2,13 +2,7 @@
 
 from stanchion.cli.connection import every_item
 from stanchion.client import AsyncClient
-from stanchion.domain.views import OperationView, RoleView, RunView, View
-
-
-class RunRecord(View):
-    run: RunView
-    roles: list[RoleView]
-    operations: list[OperationView]
+from stanchion.domain.views import RunRecord
 
 
 async def fetch_record(client: AsyncClient, run_id: str) -> RunRecord:

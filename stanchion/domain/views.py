@@ -312,6 +312,12 @@ class OperationView(OperationSummary):
     finished_at: datetime | None
 
 
+class RunRecord(View):
+    run: RunView
+    roles: list[RoleView]
+    operations: list[OperationView]
+
+
 class BatchView(View):
     id: str
     role_id: str

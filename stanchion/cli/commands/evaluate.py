@@ -7,10 +7,11 @@ from stanchion.cli.configuration import load_settings
 from stanchion.cli.connection import connected_to_runs, every_item
 from stanchion.cli.display.exact_text import visible
 from stanchion.cli.display.output import show_result
-from stanchion.cli.run_record import RunRecord, fetch_record
+from stanchion.cli.run_record import fetch_record
 from stanchion.client import ApiError, AsyncClient
 from stanchion.domain.errors import Conflict
 from stanchion.domain.scoring import Evidence, Score, score
+from stanchion.domain.views import RunRecord
 
 
 async def evaluate(run_id: str, *, as_json: bool) -> int:

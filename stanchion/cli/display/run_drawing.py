@@ -11,14 +11,13 @@ from rich.text import Text
 from rich.tree import Tree
 
 from stanchion.cli.display.output import printable
-from stanchion.cli.run_record import RunRecord
 from stanchion.domain.budget import Spend
 from stanchion.domain.cards import citation_warnings
 from stanchion.domain.failure import Failure
 from stanchion.domain.hooks import HookRecord
 from stanchion.domain.schemas import as_text
 from stanchion.domain.text import counted, shorten
-from stanchion.domain.views import OperationView, RoleView, RunView
+from stanchion.domain.views import OperationView, RoleView, RunRecord, RunView
 
 _PREVIEW, _REASON = 100, 400
 _COLOURS = {"succeeded": "green", "pending": "cyan", "queued": "cyan", "running": "cyan"}

@@ -5,18 +5,15 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
-from stanchion.domain.views import ApprovalView, EffectView, Event, OperationView, RoleView, RunView, View
+from stanchion.domain.views import ApprovalView, EffectView, Event, OperationView, RoleView, RunRecord, RunView
 
 # An attempt is stamped a moment after the check that let it through.
 _TIMESTAMP_DELAY = timedelta(seconds=1)
 
 
-class Evidence(View):
+class Evidence(RunRecord):
     """All that is stored of one run, as of one moment."""
 
-    run: RunView
-    roles: list[RoleView]
-    operations: list[OperationView]
     approvals: list[ApprovalView]
     effects: list[EffectView]
     events: list[Event]
