@@ -49,14 +49,15 @@ def hand_over(script: Script) -> None:
 def _arguments(script: Script) -> list[str]:
     caps = script.caps
     return [
-        *("--unshare-all", "--unshare-user", "--disable-userns", "--die-with-parent", "--new-session"),
-        *("--hostname", "sandbox"),
+        *("--unshare-all", "--unshare-user", "--disable-userns", "--die-with-parent", "--hostname", "sandbox"),
         *(word for path in _SYSTEM for word in ("--ro-bind-try", path, path)),
         *("--proc", "/proc", "--dev", "/dev", "--size", str(64 * MB), "--tmpfs", "/dev/shm"),
         *("--bind", script.workspace, WORKSPACE, "--chdir", WORKSPACE),
         *("--bind", script.temporary, "/tmp", "--bind", script.temporary, f"{WORKSPACE}/{TEMPORARY}"),
         *(("--ro-bind", script.skills, SKILLS) if script.skills else ()),
         *("--remount-ro", "/dev", "--remount-ro", "/"),
+        # Not --new-session, which would take the sandbox's first process out of the group that is killed.
+        "setsid",
         # Set inside, where the kernel counts this sandbox's processes and not all of the user's.
         *("prlimit", f"--nproc={caps.processes * 2}", f"--data={caps.memory_bytes}", f"--fsize={caps.file_bytes}"),
         *("--core=0", "nice", "bash" if Path("/bin/bash").exists() else "sh", "-c", "--", script.command),

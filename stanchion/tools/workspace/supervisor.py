@@ -30,9 +30,13 @@ class Sandbox:
         # A workspace that is over its caps must still take the script that clears it.
         size, count = self._storage()
         self._most_bytes, self._most_files = max(size, self._caps.storage_bytes), max(count, self._caps.files)
+        # Bubblewrap ties itself to its parent only once it has started. This kills its process group when the pipe
+        # closes, however early. The child below holds the pipe open until it has joined the group.
+        self._guard = subprocess.Popen(["/bin/sh", "-c", "read _; kill -9 0"], stdin=subprocess.PIPE, process_group=0)
         (status, status_end), (out, out_end), (err, err_end) = os.pipe(), os.pipe(), os.pipe()
         if (pid := os.fork()) == 0:
             try:
+                os.setpgid(0, self._guard.pid)
                 for source, target in [(os.open(os.devnull, os.O_RDONLY), 0), (out_end, 1), (err_end, 2)]:
                     os.dup2(source, target)
                 bubblewrap.become(bwrap, script, status=status_end, lock=lock)
@@ -90,6 +94,7 @@ class Sandbox:
                 linux.pidfd_kill(self._init)
             select.select([self._init], [], [])
         os.waitpid(self._bwrap.pid, 0)
+        self._guard.communicate()
         reports = map(json.loads, self._status)
         return next((report["exit-code"] for report in reports if "exit-code" in report), None)
 
