@@ -54,7 +54,7 @@ class App:
 
         `effect` says what may be done after a crash: a `read` or `idempotent` tool runs again, and a `write` never
         does. `lookup` finds a write's receipt under `ctx.idempotency_key`. `approval` makes calls wait for people.
-        `sourced` says where an argument's value must have been seen: `files`, `user`, or a tool's name.
+        `sourced` says where an argument's value must have been seen: `files`, `credit notes`, `user`, or a tool.
         """
 
         def register(function: Function) -> Function:

@@ -9,7 +9,9 @@ from stanchion.domain.schemas import Schema
 from stanchion.domain.text import shorten
 
 FILES, USER, APPROVER = "files", "user", "approver"
-_PLACES = {FILES: "the attached files", USER: "the user's own words"}
+# For `sourced` alone: a sighting there has the origin `files`. With its space, it is no tool's name.
+CREDIT_NOTES = "credit notes"
+_PLACES = {FILES: "the attached files", CREDIT_NOTES: "an attached credit note", USER: "the user's own words"}
 
 
 class Sighting(Record):
@@ -94,6 +96,7 @@ def unsourced(origins_by_path: Mapping[str, Sequence[str]]) -> Failure:
     message = (
         f"Nothing was sent: {shorten(faults, 1000)}, and was not seen there in this run. A result does not count if "
         "the value had been passed to a tool before it. Nor does a figure that can be read in two ways, such as one "
-        "after a dash, which may be a minus sign. Use the value that stands there, or tell the user."
+        "after a dash, which may be a minus sign. An amount in a credit note is owed back, and counts only where the "
+        f"tool's `sourced` names {CREDIT_NOTES!r}. Use the value that stands there, or tell the user."
     )
     return Failure(code="unsourced_argument", message=message)

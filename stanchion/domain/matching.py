@@ -194,9 +194,18 @@ class Value:
         # Whatever holds the value holds this, once it is bare. Most texts need no closer look.
         self.needle = bare(self._text) if self._number is None else bare(f"{self._number:f}").strip("0")
 
-    def span_in(self, text: str) -> Span | None:
+    @property
+    def may_be_a_payment(self) -> bool:
+        """Whether it is a figure above zero. In a string, digits alone are a reference."""
         if self._number is not None:
-            figures = (each for each in _figures_in(text) if each.number == self._number)
+            return self._number > 0
+        is_figure = not self._text.isdigit() and _FIGURE.fullmatch(self._text)
+        return bool(is_figure) and any(each.number > 0 for each in _figures_in(self._text))
+
+    def span_in(self, text: str, *, or_negated: bool = False) -> Span | None:
+        if self._number is not None:
+            wanted = (self._number, self._number.copy_negate()) if or_negated else (self._number,)
+            figures = (each for each in _figures_in(text) if each.number in wanted)
             return next((each.span for each in figures if not each.is_in_doubt), None)
         return next((span for span in self._spans_in(text) if self._is_whole(text, span)), None)
 

@@ -10,7 +10,7 @@ from stanchion.domain.agents import Agent, RoleDefinition
 from stanchion.domain.approvals import condition_fault
 from stanchion.domain.declarations import HookDeclaration, HookPoint, ServerDeclaration, ToolDeclaration, ToolPolicy
 from stanchion.domain.errors import StanchionError
-from stanchion.domain.evidence import FILES, USER
+from stanchion.domain.evidence import CREDIT_NOTES, FILES, USER
 from stanchion.domain.faults import Fault, Faulty, unknown_name
 from stanchion.domain.record import Record
 from stanchion.domain.schemas import Schema, schema_fault
@@ -184,7 +184,7 @@ def policy_faults(name: str, tool: ToolPolicy, offer: Offer, seconds: float) -> 
             )
         if rule.when is not None and (fault := condition_fault(rule.when)):
             yield f"in an approval of {name}, {fault}"
-    known = [FILES, USER, *offer.tools]
+    known = [FILES, CREDIT_NOTES, USER, *offer.tools]
     for argument, origins in tool.sourced.items():
         for origin in origins:
             server, _, remote = origin.partition("__")

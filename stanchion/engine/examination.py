@@ -1,12 +1,14 @@
 """The job before the gate: which rules apply to a call, and where its values were seen. It holds no lock."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from stanchion.domain.approvals import applying
 from stanchion.domain.declarations import ToolDeclaration
 from stanchion.domain.evidence import (
     APPROVER,
+    CREDIT_NOTES,
     FILES,
     Sighting,
     fields_of,
@@ -20,6 +22,7 @@ from stanchion.domain.passages import Passage
 from stanchion.domain.value_index import ValueIndex
 from stanchion.engine.work import Examine, Examined
 from stanchion.review import sightings
+from stanchion.review.credits import CREDIT_MARK, with_credits_marked
 from stanchion.review.sightings import Sought
 from stanchion.store.actions import approvals, witnesses
 from stanchion.store.db.transaction import Tx
@@ -29,6 +32,8 @@ from stanchion.store.tables import RoleRow, RunRow
 
 # A larger file's index would not stay in memory.
 _MOST_INDEXED_PASSAGES = 50_000
+# So many passages say what kind of file it is.
+_OPENING = 200
 
 
 def examine(db: Tx, job: Examine) -> Examined:
@@ -38,7 +43,7 @@ def examine(db: Tx, job: Examine) -> Examined:
     edits = {name: each.edit for each in earlier if each.edit for name in each.edit.arguments}
     material = sources.labelled(db, run, role)
     named = {path: material.get(label) for path, label in file_labels(job.arguments, tool.file_parameters).items()}
-    evidence = [Sighting(argument=path, origin=FILES, **_identity(source)) for path, source in named.items() if source]
+    evidence = [_as_argument(db, path, source) for path, source in named.items() if source]
     sought: list[Sought] = []
     for name, value in job.arguments.items():
         if name in edits and edits[name].arguments[name] == value:
@@ -54,6 +59,13 @@ def examine(db: Tx, job: Examine) -> Examined:
     cited = {each.file_id for each in evidence}
     files = {source.file.file_id: source.file.version for source in in_order if source.file.file_id in cited}
     return Examined(rules, evidence, files)
+
+
+def _as_argument(db: Tx, path: str, source: Material) -> Sighting:
+    """Its amount may come from a tool or from another file, and nothing else would then say what it is."""
+    is_credit = any(each.mark == CREDIT_MARK for each in with_credits_marked(islice(source.passages(db), _OPENING)))
+    location = "which holds a credit note" if is_credit else None
+    return Sighting(argument=path, origin=FILES, location=location, **_identity(source))
 
 
 def _identity(source: Material) -> dict[str, Any]:
@@ -86,10 +98,10 @@ def _search(
 
     for source in material:
         if role.item_index is None or source.reading.passages > _MOST_INDEXED_PASSAGES:
-            found.update(sightings.in_passages(left(), source.passages(db), **_identity(source)))
+            found.update(sightings.in_passages(left(), with_credits_marked(source.passages(db)), **_identity(source)))
             continue
         # Each visit of a `for_each` would read the file anew.
-        for each in (each for each in left() if each.takes(FILES)):
+        for each in (each for each in left() if each.takes(FILES, CREDIT_NOTES)):
             found.update(
                 sightings.in_passages([each], _index_of(db, source).candidates(each.value), **_identity(source))
             )
@@ -105,7 +117,7 @@ def _index_of(db: Tx, source: Material) -> ValueIndex[Passage]:
         return ValueIndex()
     if (index := blobs.values.get(blob_id)) is None:
         index = ValueIndex[Passage]()
-        for passage in source.passages(db):
+        for passage in with_credits_marked(source.passages(db)):
             index.add(passage, [passage.text])
         blobs.values.put(blob_id, index)
     return index

@@ -3,7 +3,7 @@
 from stanchion.domain.approvals import EXPIRED_BEFORE_A_RETRY, MEMORY_CHANGED, OWNERS_CONSENT, not_sent
 from stanchion.domain.arguments import parse_arguments
 from stanchion.domain.declarations import ToolDeclaration
-from stanchion.domain.evidence import FILES
+from stanchion.domain.evidence import CREDIT_NOTES, FILES
 from stanchion.domain.failure import Failure
 from stanchion.domain.forks import Sent, reaches_outside
 from stanchion.domain.steps import Verdict
@@ -45,7 +45,7 @@ def _examine(call: Kind, tool: ToolDeclaration, sent: list[Sent]) -> Examine | V
     if fault := sources.label_fault(material, tool, arguments):
         call.fail("invalid", Failure(code="invalid_arguments", message=fault))
         return None
-    needs_files = tool.file_parameters or any(FILES in origins for origins in tool.sourced.values())
+    needs_files = tool.file_parameters or any({FILES, CREDIT_NOTES} & set(each) for each in tool.sourced.values())
     if needs_files and any(source.reading.status == "reading" for source in material.values()):
         return call.wait(_READING_PAUSE_SECONDS)
     at_least = (tool.rules or [OWNERS_CONSENT])[:1] if sent else []

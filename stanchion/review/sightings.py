@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from stanchion.domain.evidence import FILES, USER, Sighting, fields_of, keys_of
+from stanchion.domain.evidence import CREDIT_NOTES, FILES, USER, Sighting, fields_of, keys_of
 from stanchion.domain.matching import Span, Value, bare
 from stanchion.domain.passages import CELL_SEPARATOR, Passage, place_of
 from stanchion.domain.schemas import as_text, parse_json
 from stanchion.domain.value_index import ValueIndex
+from stanchion.review.credits import CREDIT_MARK, is_called_a_credit
 from stanchion.review.sentences import split_sentences
 
 # On either side of the value, in characters.
@@ -25,8 +26,8 @@ class Sought:
     # A key of an object, which a result's keys can also show.
     is_key: bool = False
 
-    def takes(self, origin: str) -> bool:
-        return self.origins is None or origin in self.origins
+    def takes(self, *origins: str) -> bool:
+        return self.origins is None or any(each in self.origins for each in origins)
 
 
 @dataclass(frozen=True)
@@ -117,27 +118,43 @@ class Words:
 def in_passages(
     sought: Collection[Sought], passages: Iterable[Passage], **file: Any
 ) -> Iterator[tuple[Sought, Sighting]]:
-    left = [each for each in sought if each.takes(FILES)]
+    """The passages come from `with_credits_marked`."""
+    left = [each for each in sought if each.takes(FILES, CREDIT_NOTES)]
     for passage in passages if left else ():
-        if passage.mark:  # It is a comment, hidden, or in doubt.
+        if passage.mark not in ("", CREDIT_MARK):  # It is a comment, hidden, or in doubt.
             continue
         stripped = bare(passage.text)
         for each in [each for each in left if each.value.needle in stripped]:
-            if quote := _quote(each.value, passage.text, passage.breaks):
+            if shown := _shown_in(passage, each):
                 left.remove(each)
-                place = {"location": place_of(passage), "passage": passage.index, "page": passage.page}
+                quote, location = shown
+                place = {"location": location, "passage": passage.index, "page": passage.page}
                 yield each, Sighting(argument=each.path, origin=FILES, quote=quote, **place, **file)
         if not left:
             return
 
 
-def _quote(value: Value, text: str, breaks: Sequence[int] = ()) -> str | None:
+def _shown_in(passage: Passage, sought: Sought) -> tuple[str, str] | None:
+    """The quote and its place, if the passage counts for this value."""
+    text, is_payment = passage.text, sought.value.may_be_a_payment
+    # Some credit notes print a minus and some do not, for the same refund.
+    for is_negated in (False, True) if CREDIT_NOTES in (sought.origins or ()) else (False,):
+        if span := sought.value.span_in(text, or_negated=is_negated):
+            before, after = _around(text, span, passage.breaks)
+            is_credit = bool(passage.mark) or (is_payment and is_called_a_credit(before, after))
+            as_credit = is_credit and sought.takes(CREDIT_NOTES)
+            if as_credit or (sought.takes(FILES) and not is_negated and not (is_credit and is_payment)):
+                return before + after, place_of(replace(passage, mark=CREDIT_MARK * is_credit))
+    return None
+
+
+def _quote(value: Value, text: str) -> str | None:
     span = value.span_in(text)
-    return span and _around(text, span, breaks)
+    return span and "".join(_around(text, span))
 
 
-def _around(text: str, span: Span, breaks: Sequence[int]) -> str:
-    """The row, or the sentence."""
+def _around(text: str, span: Span, breaks: Sequence[int] = ()) -> tuple[str, str]:
+    """The row or the sentence, parted where the span begins."""
     start = max([text.rfind("\n", 0, span[0]) + 1, *(at for at in breaks if at <= span[0])])
     end = min(at for at in (text.find("\n", span[1]), *breaks, len(text)) if at >= span[1])
     if CELL_SEPARATOR not in (line := text[start:end]):
@@ -148,4 +165,4 @@ def _around(text: str, span: Span, breaks: Sequence[int]) -> str:
                 end = at
                 break
     first, last = max(start, span[0] - _MOST_CONTEXT), min(end, span[1] + _MOST_CONTEXT)
-    return f"{'…' * (first > start)}{text[first:last].strip()}{'…' * (last < end)}"
+    return "…" * (first > start) + text[first : span[0]].lstrip(), text[span[0] : last].rstrip() + "…" * (last < end)
