@@ -66,7 +66,7 @@ async def follow_files(runtime: Runtime, file_ids: Iterable[str]) -> set[str]:
 
 async def _follow(runtime: Runtime, change: FileChangeRow) -> str | None:
     with suppress(NotFound):  # Its conversation was erased meanwhile.
-        if not await runtime.write(file_changes.follow, change.id):
+        if not await runtime.write(file_changes.follow, change.scope_id, change.id):
             return "running"
     try:
         await _screen(runtime, change)

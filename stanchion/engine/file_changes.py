@@ -30,13 +30,12 @@ def finish(db: Tx, change_id: str) -> None:
     db.execute(delete(FileChangeRow).filter_by(id=change_id))
 
 
-def follow(db: Tx, change_id: str) -> bool:
+def follow(db: Tx, scope_id: str, change_id: str) -> bool:
     """Redraw its cards, stop the runs that may no longer read the file and, if it was deleted, erase their text.
 
     Return False while that waits for a run to end.
     """
-    scope_id = db.scalar(select(FileChangeRow.scope_id).filter_by(id=change_id))
-    if scope_id is None or db.get(StreamRow, scope_id) is None:
+    if db.get(StreamRow, scope_id) is None:
         return True
     streams.lock(db, scope_id)
     change = db.get(FileChangeRow, change_id, with_for_update=True)

@@ -98,11 +98,11 @@ def upload(database, *texts, name="plan.md", mark="", replacing=None):
 def follow_file(database, file_id):
     """Return whether the records of all that rests on it have followed its change."""
     with database.transaction() as db:
-        changes = [change.id for change in file_changes.pending(db, file_id)]
+        changes = [(change.scope_id, change.id) for change in file_changes.pending(db, file_id)]
     followed = []
-    for change_id in changes:
+    for change in changes:
         with database.transaction() as db:
-            followed.append(file_changes.follow(db, change_id))
+            followed.append(file_changes.follow(db, *change))
     return all(followed)
 
 

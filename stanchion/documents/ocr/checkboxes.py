@@ -2,14 +2,12 @@
 
 from bisect import insort
 from dataclasses import dataclass
-from statistics import median
 
 import cv2
 import numpy as np
 
 from stanchion.documents.blocks import one_line
 from stanchion.documents.layout.page import Fragment
-from stanchion.documents.ocr.ink import page_ink
 from stanchion.documents.ocr.lines import Line
 from stanchion.documents.ocr.models import Pixels
 from stanchion.documents.ocr.recognition import Character
@@ -58,13 +56,10 @@ class Checkbox:
         return Fragment(one_line(self.text), self.x - reach, self.y - reach, self.x + reach, self.y + reach)
 
 
-def place_checkboxes(page: Pixels, lines: list[Line]) -> list[Fragment]:
+def place_checkboxes(
+    page: Pixels, smooth: Pixels, ink: Pixels, letter_height: float, lines: list[Line]
+) -> list[Fragment]:
     """Puts each box in the line that labels it, in place of what it was read as. Returns those that have no label."""
-    if not lines:
-        return []
-    letter_height = median(line.ink.height for line in lines)
-    smooth = cv2.blur(page, (2, 2))
-    ink = page_ink(smooth, letter_height)
     squares = _without_bullets(_find_squares(page, smooth, ink, letter_height))
     buttons = _find_buttons(ink, letter_height)
     neighbours = {box: [line for line in lines if box.is_beside(line)] for box in squares + buttons}

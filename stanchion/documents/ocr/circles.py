@@ -1,12 +1,11 @@
 """Finds the words that someone drew a ring around, as to choose them."""
 
 from collections.abc import Iterator
-from statistics import median
 
 import cv2
 import numpy as np
 
-from stanchion.documents.ocr.ink import Blot, page_ink
+from stanchion.documents.ocr.ink import Blot
 from stanchion.documents.ocr.lines import Line
 from stanchion.documents.ocr.models import Pixels
 from stanchion.documents.ocr.recognition import Character
@@ -19,18 +18,15 @@ _MIN_FILL, _MAX_FILL = 0.65, 0.9
 _MIN_INKED_SHARE = 0.8
 
 
-def circled(page: Pixels, lines: list[Line]) -> Iterator[tuple[Line, list[Character]]]:
-    if not lines:
-        return
-    for ring in _rings(page, median(line.ink.height for line in lines)):
+def circled(ink: Pixels, letter_height: float, lines: list[Line]) -> Iterator[tuple[Line, list[Character]]]:
+    for ring in _rings(ink, letter_height):
         for line in (line for line in lines if ring.top < line.region.y < ring.bottom):
             inside = [each for each in line.characters if ring.left < line.left + each.x < ring.right]
             if any(each.text.isalnum() for each in inside):
                 yield line, inside
 
 
-def _rings(page: Pixels, letter_height: float) -> Iterator[Blot]:
-    ink = page_ink(cv2.blur(page, (2, 2)), letter_height)
+def _rings(ink: Pixels, letter_height: float) -> Iterator[Blot]:
     # Where a ring touches the words beside it, only its inner edge is round. So holes are looked at too.
     for contour in cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         left, top, across, down = cv2.boundingRect(contour)

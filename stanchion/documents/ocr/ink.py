@@ -48,10 +48,10 @@ def rules_across(surroundings: Pixels) -> list[int]:
     return np.flatnonzero(is_near.mean(axis=0) > 0.95).tolist()
 
 
-def page_ink(smooth: Pixels, letter_height: float) -> Pixels:
-    """1 where the page is darker than its surroundings."""
-    window = round(4 * letter_height) | 1
-    return cv2.adaptiveThreshold(smooth, 1, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, window, 20)
+def page_ink(page: Pixels, letter_height: float) -> tuple[Pixels, Pixels]:
+    """The page without its grain, and 1 where that is darker than its surroundings."""
+    smooth, window = cv2.blur(page, (2, 2)), round(4 * letter_height) | 1
+    return smooth, cv2.adaptiveThreshold(smooth, 1, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, window, 20)
 
 
 def ink_of(line: Pixels) -> Ink:

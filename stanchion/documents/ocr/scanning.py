@@ -1,5 +1,7 @@
 """From a picture of a page to its fragments."""
 
+from statistics import median
+
 import numpy as np
 from PIL import Image
 
@@ -7,7 +9,7 @@ from stanchion.documents.layout.page import Fragment, Scan
 from stanchion.documents.ocr.checkboxes import place_checkboxes
 from stanchion.documents.ocr.circles import circled
 from stanchion.documents.ocr.detection import detect
-from stanchion.documents.ocr.ink import with_raised_digits
+from stanchion.documents.ocr.ink import page_ink, with_raised_digits
 from stanchion.documents.ocr.legibility import is_legible
 from stanchion.documents.ocr.lines import Line, fragments_of, read_lines
 from stanchion.documents.ocr.models import Pixels
@@ -36,16 +38,18 @@ def scan(image: Image.Image) -> Scan:
     legible = is_legible(picture, lines)
 
     lines = [line for line in lines if confidence_of(line.characters) > _MIN_CONFIDENCE]
-    unlabelled_boxes = place_checkboxes(page, lines)
-    notes = _note_pen_marks(page, lines)
+    marks = _boxes_and_pen_marks(page, lines) if lines else []
     height, width = page.shape
-    fragments = [*fragments_of(lines), *unlabelled_boxes, *notes]
+    fragments = [*fragments_of(lines), *marks]
     return Scan(width, height, fragments, angle, legible, image.width, image.height, has_struck_text)
 
 
-def _note_pen_marks(page: Pixels, lines: list[Line]) -> list[Fragment]:
+def _boxes_and_pen_marks(page: Pixels, lines: list[Line]) -> list[Fragment]:
     """Circled words also stay in their line. Those that may be crossed out are taken from it."""
-    rings = list(circled(page, lines))
+    letter_height = median(line.ink.height for line in lines)
+    smooth, ink = page_ink(page, letter_height)
+    unlabelled_boxes = place_checkboxes(page, smooth, ink, letter_height, lines)
+    rings = list(circled(ink, letter_height, lines))
     notes = [line.note(inside, "circled") for line, inside in rings]
     for line in lines:
         chosen = {each for ringed, inside in rings if ringed is line for each in inside}
@@ -54,4 +58,4 @@ def _note_pen_marks(page: Pixels, lines: list[Line]) -> list[Fragment]:
             notes.append(line.note(word, "perhaps crossed out"))
             line.characters = [each for each in line.characters if each not in word]
     # A ring is found by its outer edge and by its inner one.
-    return list({(note.text, note.left, note.top): note for note in notes}.values())
+    return [*unlabelled_boxes, *{(note.text, note.left, note.top): note for note in notes}.values()]

@@ -11,7 +11,8 @@ from stanchion.engine.calls.choice import ChoiceCall
 from stanchion.engine.calls.replies import ALL_REASONING
 from stanchion.engine.calls.row import CELLS_AT_ONCE, CLOSED, OUT_OF_BUDGET, InGrid, drafts_of
 from stanchion.engine.work import Job
-from stanchion.review.cell_questions import CellChoice, checked_cell
+from stanchion.review.cell_questions import CellChoice, Draft, checked_cell
+from stanchion.store.db.cache import RecentValues
 from stanchion.store.reviews import grids
 from stanchion.store.tables import OperationRow
 
@@ -19,6 +20,8 @@ _CUT_OFF = Failure(
     code="model_error", message=f"The model reached its output limit before it answered. {ALL_REASONING}"
 )
 _SETTLED = Failure(code="cell_settled", message="The cell no longer needed an answer, so the model was not asked.")
+# By a row's operation, whose result is final once it has cells. Otherwise each cell would read the drafts of all.
+_drafts = RecentValues[dict[str, Draft]](1000, len)
 
 
 class CellCall(InGrid, ChoiceCall):
@@ -76,6 +79,8 @@ class CellCall(InGrid, ChoiceCall):
             return
         cell = Cell.failed(error) if error else self._checked()
         grids.fill_pending(self.db.session, self.card, self.grid_row, {self.request["key"]: cell})
+        if not grids.pending_keys(self.grid_row):
+            _drafts.drop(self.request["row_operation"])
 
     def _checked(self) -> Cell:
         from stanchion.review.cells.columns import Column, Meaning
@@ -84,7 +89,8 @@ class CellCall(InGrid, ChoiceCall):
             return Cell.failed(CLOSED)
         question = self.grid.question(self.request["key"])
         assert question is not None
-        draft = drafts_of(self.db.session.get_one(OperationRow, self.request["row_operation"]))[question.key]
+        if (drafts := _drafts.get(row_operation := self.request["row_operation"])) is None:
+            _drafts.put(row_operation, drafts := drafts_of(self.db.session.get_one(OperationRow, row_operation)))
         column = Column(question.key, question.ask, question.choices)
         silent = [*column.meaning(Meaning.SILENT), *column.meaning(Meaning.NO)]
-        return checked_cell(question, draft, self.reply.message.content, silent)
+        return checked_cell(question, drafts[question.key], self.reply.message.content, silent)
