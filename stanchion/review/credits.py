@@ -26,7 +26,8 @@ _TITLE = re.compile(
     r"(?:(?:tax|vat|sales|supplier|vendor|customer|commercial|copy|duplicate) )?"
     rf"(?:(?P<credit>{_CREDIT})|{_BILL})(?: ?\(.*\))?"
     # And after it: a number, and what it is for.
-    r"(?P<rest>(?P<numbered>[ -]?(?:no|nr|n[°º]|number|nummer|date)\.?)?(?:(?P<field> ?[:：|])? ?#? ?(?:[a-z]+ )?\S*\d\S*)?"
+    r"(?P<rest>(?P<numbered>[ -]?(?:no|nr|n[°º]|number|nummer|date)\.?)?"
+    r"(?:(?P<field> ?[:：|])? ?#? ?(?:[a-z]+ )?\S*\d\S*)?"
     r"(?: ?[|/–—,(].*| (?:-|for|against|re|of|dated?|to invoice|zur?|für|vom|sur|du|del?|page) .*[^.])?)",
     re.IGNORECASE,
 )
@@ -67,7 +68,7 @@ def with_credits_marked(passages: Iterable[Passage]) -> Iterator[Passage]:
                 title = _title_of(head) if is_titled_below else own
             elif own.rank > _FIELD and (has_total or own.is_credit):
                 title, has_total = own, False
-            for passage in chain(head, page):  # noqa: B031 - it goes on after the head
+            for passage in chain(head, page):
                 # Below its total, a credit note may well name the invoice that it is set against.
                 if has_total and (own := _title_of([passage])).rank >= (_NUMBERED if own.is_credit else _BARE):
                     title, has_total = own, is_titled_below and own == title

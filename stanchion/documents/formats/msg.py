@@ -84,7 +84,7 @@ def _body(source: Source, message: Properties) -> Blocks:
     if b"\\fromhtml" in header:
         return read_markup(source, extract_html(rich_text))
     if not rich_text or b"\\fromtext" in header:
-        return read_plain_body(message.text(_BODY))
+        return read_plain_body(source, message.text(_BODY))
     return rtf.read(replace(source, content=rich_text))
 
 

@@ -21,6 +21,7 @@ from stanchion.documents.layout.paragraphs import (
 )
 from stanchion.documents.layout.rows import address_beside, as_definitions, row_blocks
 from stanchion.documents.layout.wording import Wording
+from stanchion.documents.source import Source
 from stanchion.documents.tables import is_figure
 
 # How many footnotes, captions and stray lines may stand between two parts of a sentence.
@@ -38,11 +39,11 @@ class _Aside:
 _Part = Paragraph | Grid | _Aside
 
 
-def read_pages(pages: Sequence[Page]) -> Iterator[Block]:
+def read_pages(source: Source, pages: Sequence[Page]) -> Iterator[Block]:
     wording = Wording(pages)
     for part in _rejoined(_parts(pages)):
         if isinstance(part, Grid):
-            yield from row_blocks(part, wording)
+            yield from row_blocks(source, part, wording)
             continue
         text, spans = wording.join(part.lines)
         page = part.lines[0].page

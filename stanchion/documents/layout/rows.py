@@ -9,6 +9,7 @@ from stanchion.documents.layout.grids import Grid
 from stanchion.documents.layout.lines import Line, find_lines, rules_between
 from stanchion.documents.layout.page import location_of
 from stanchion.documents.layout.wording import Wording
+from stanchion.documents.source import Source
 from stanchion.documents.tables import SPANNED, describe_rows, is_figure
 from stanchion.domain.passages import CELL_SEPARATOR, Box
 
@@ -54,17 +55,23 @@ def address_beside(grid: Grid) -> tuple[list[Line], Grid] | None:
     return (left, Grid(right)) if (is_titled or is_introduced) and not is_ruled else None
 
 
-def row_blocks(grid: Grid, wording: Wording) -> Iterator[Block]:
+def row_blocks(source: Source, grid: Grid, wording: Wording) -> Iterator[Block]:
     groups = grid.lines[0] if _names_groups(grid.lines) else None
     lines = grid.lines[bool(groups) :]
     columns = Columns(lines)
     rows = find_rows(lines, columns)
     texts = [[wording.join(row.cells.get(column, []))[0] for column in range(len(columns))] for row in rows]
+
+    def warn(position: int) -> None:
+        above, line = rows[position - 1].lines[0], rows[position].lines[0]
+        if line.is_bold or not above.is_bold:
+            source.warn("uncertain_header", location_of(line.page.number))
+
     if groups:
         rows.insert(0, Row([groups], {}))
         described = describe_rows([_spread(groups, columns), *texts], header_rows=2)
     elif _may_have_header(rows, texts):
-        described = describe_rows(texts)
+        described = describe_rows(texts, on_doubt=warn)
     else:
         described = enumerate(map(_unnamed, texts))
     for position, written in described:

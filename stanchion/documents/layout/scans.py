@@ -3,22 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from stanchion.documents.blocks import Blocks
 from stanchion.documents.layout.flow import read_pages
 from stanchion.documents.layout.page import Page, Scan, location_of
-
-if TYPE_CHECKING:
-    from stanchion.documents.source import Source
+from stanchion.documents.source import Source
 
 
-def read_scans(source: "Source", scans: Sequence[Scan | None]) -> Blocks:
+def read_scans(source: Source, scans: Sequence[Scan | None]) -> Blocks:
     """Page n is `scans[n - 1]`, which is None until it has been recognised."""
-    return read_pages([scanned_page(source, number, scan) for number, scan in enumerate(scans, 1) if scan])
+    return read_pages(source, [scanned_page(source, number, scan) for number, scan in enumerate(scans, 1) if scan])
 
 
-def scanned_page(source: "Source", number: int, scan: Scan) -> Page:
+def scanned_page(source: Source, number: int, scan: Scan) -> Page:
     fragments = [replace(each, text=text) for each in scan.fragments if (text := each.text.strip()) and each.height > 0]
     if not scan.is_legible:
         source.warn("barely_legible", location_of(number))

@@ -121,7 +121,7 @@ def _read_text(source: Source, part: EmailMessage) -> Blocks:
     if text.lstrip().startswith(_PGP_MESSAGE):
         raise encrypted(source)
     flowed, delete_space = (str(part.get_param(name)).lower() for name in ("format", "delsp"))
-    return read_plain_body(text, flowed=flowed == "flowed", delete_space=delete_space == "yes")
+    return read_plain_body(source, text, flowed=flowed == "flowed", delete_space=delete_space == "yes")
 
 
 def _attachment(part: EmailMessage, is_related: bool) -> Attachment:

@@ -8,6 +8,7 @@ from operator import itemgetter
 from stanchion.documents.blocks import Block
 from stanchion.documents.formats.html.page import QUOTED
 from stanchion.documents.formats.text import read_plain
+from stanchion.documents.source import Source
 
 # ">5 units" and ">= 5" are comparisons.
 _QUOTE_MARKS = re.compile(r"(?:>(?![=\d$€£]) ?)*+")
@@ -17,12 +18,12 @@ _Line = tuple[int, str]
 """How deeply a line is quoted, and its text."""
 
 
-def read_plain_body(text: str, *, flowed: bool = False, delete_space: bool = False) -> Iterator[Block]:
+def read_plain_body(source: Source, text: str, *, flowed: bool = False, delete_space: bool = False) -> Iterator[Block]:
     lines: Iterable[_Line] = map(_unquoted, text.splitlines())
     if flowed:
         lines = _unflowed(lines, delete_space=delete_space)
     for depth, run in groupby(lines, itemgetter(0)):
-        for block in read_plain("\n".join(line for _, line in run)):
+        for block in read_plain(source, "\n".join(line for _, line in run)):
             block.location = QUOTED if depth else ""
             yield block
 

@@ -115,7 +115,12 @@ class Flow:
             is_styled = table.has_styled_top and not position
             return [is_styled + cell.shaded + all(bold) for cell in kept[position] if (bold := _boldness(cell))]
 
-        return [text for _, text in describe_rows(rows, header_rows=table.header_rows, emphasis=emphasis)]
+        def warn(_position: int) -> None:
+            self.source.warn("uncertain_header", self.location)
+
+        return [
+            text for _, text in describe_rows(rows, header_rows=table.header_rows, emphasis=emphasis, on_doubt=warn)
+        ]
 
     def _cell(self, cell: Cell, shaded: bool) -> str:
         texts: list[str] = []

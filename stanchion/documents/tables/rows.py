@@ -81,7 +81,7 @@ def _describe(
     headers = list(find_headers(grid, marked))
     yield from unnamed(0, headers[0].start if headers else len(grid.rows))
     for header, following in zip_longest(headers, headers[1:]):
-        if may_go_on(grid, header):
+        if may_go_on(grid, header, marked):
             on_doubt(grid.positions[header.stop])
         stop = end = following.start if following else len(grid.rows)
         while end > header.stop and _is_note(grid.rows[end - 1]):

@@ -112,7 +112,7 @@ class Page:
             self._tables[-1].rows.append(Row(node.parent.tag or ""))
         elif tag == "table":
             is_presentation = attributes.get("role") in ("presentation", "none")
-            self._tables.append(Table(paragraphs.location, is_presentation))
+            self._tables.append(Table(self._source, paragraphs.location, is_presentation))
             marker, paragraphs.marker = paragraphs.marker, ""
             return partial(self._close_table, marker)
         elif tag in ("ol", "ul"):

@@ -50,7 +50,7 @@ class Paragraphs:
             return
         text = self._take_text()
         if look.preformatted:
-            for block in read_plain(text):
+            for block in read_plain(self._source, text):
                 self.append(Block(one_line(block.text), self.location, block.kind))
         elif text := LINE_BREAK.join(filter(None, map(one_line, text.split(LINE_BREAK)))):
             if look.in_heading:

@@ -7,6 +7,7 @@ from itertools import groupby, takewhile
 
 from stanchion.documents.blocks import Block
 from stanchion.documents.formats.html.grid import Cell, as_grid
+from stanchion.documents.source import Source
 from stanchion.documents.tables import describe_rows, is_figure
 
 # A clause number, a bullet, a footnote's mark or a tick box.
@@ -27,6 +28,7 @@ class Row:
 
 @dataclass(slots=True)
 class Table:
+    source: Source
     location: str
     is_presentation: bool
     rows: list[Row] = field(default_factory=list)
@@ -35,23 +37,24 @@ class Table:
         rows = sorted(self.rows, key=lambda row: row.section == "tfoot")
         header_rows = 0 if self.is_presentation else _count_header_rows(rows)
         if header_rows:
-            grid = as_grid([row.cells for row in rows])
-            body = [row for row in grid[header_rows:] if any(row)]
-            for _, text in describe_rows([*grid[:header_rows], *body], header_rows=header_rows):
-                yield Block(text, self.location, "row")
+            yield from self._described(rows, header_rows)
             return
         is_one_column = all(len(_filled(row)) <= 1 for row in rows)
         for is_layout, run in groupby(rows, lambda row: is_one_column or _lays_out_prose(_filled(row))):
-            yield from (_prose if is_layout else self._unmarked)(list(run))
+            yield from (_prose if is_layout else self._described)(list(run))
 
-    def _unmarked(self, rows: list[Row]) -> Iterator[Block]:
+    def _described(self, rows: list[Row], header_rows: int = 0) -> Iterator[Block]:
         grid = as_grid([row.cells for row in rows])
-        kept = [position for position, row in enumerate(grid) if any(row)]
+        kept = [position for position, row in enumerate(grid) if position < header_rows or any(row)]
 
         def emphasis(at: int) -> list[int]:
             return [cell.is_bold + cell.is_header for cell in _filled(rows[kept[at]])]
 
-        for _, text in describe_rows([grid[position] for position in kept], emphasis=emphasis):
+        def warn(_position: int) -> None:
+            self.source.warn("uncertain_header", self.location)
+
+        filled = [grid[position] for position in kept]
+        for _, text in describe_rows(filled, header_rows=header_rows, emphasis=emphasis, on_doubt=warn):
             yield Block(text, self.location, "row")
 
 

@@ -38,7 +38,7 @@ def read(source: Source) -> Blocks:
             f"{source.name} has letters that its fonts do not name ({location_of(unknown[0])}{more}), so some words "
             "are incomplete. Check them against the page, or save the pages as pictures and upload those.",
         )
-    return read_pages(pages)
+    return read_pages(source, pages)
 
 
 def _open(source: Source) -> PdfDocument:

@@ -11,15 +11,15 @@ from stanchion.documents.source import Source
 
 
 def read(source: Source) -> Blocks:
-    return read_plain(decode(source))
+    return read_plain(source, decode(source))
 
 
-def read_plain(text: str) -> Iterator[Block]:
+def read_plain(source: Source, text: str) -> Iterator[Block]:
     """A page number or running header within a sentence comes after that sentence's paragraph."""
     pages = [page.splitlines() for page in text.split("\f")]
     lines = [line.rstrip() for page in pages for line in (*page, "")]
     furniture = find_furniture(lines, pages)
-    rows = read_columns(lines)
+    rows = read_columns(source, lines)
     paragraph: Paragraph | None = None
     set_aside: list[Block] = []
     after_blank = after_page = False

@@ -6,6 +6,7 @@ from itertools import groupby
 from unicodedata import east_asian_width
 
 from stanchion.documents.blocks import Block
+from stanchion.documents.source import Source
 from stanchion.documents.tables import describe_rows
 from stanchion.domain.passages import CELL_SEPARATOR
 
@@ -27,7 +28,7 @@ def width_of(text: str) -> int:
     )
 
 
-def read_columns(lines: list[str]) -> dict[int, list[Block]]:
+def read_columns(source: Source, lines: list[str]) -> dict[int, list[Block]]:
     """By the position of each line that is not prose. A table's first line has all its rows."""
     found: dict[int, list[Block]] = {}
     candidates: list[tuple[int, list[_Cell]]] = []
@@ -43,16 +44,18 @@ def read_columns(lines: list[str]) -> dict[int, list[Block]]:
         run = dict(candidate for _, candidate in group)
         if rows := _aligned([lines[position] for position in run if run[position]], [*filter(None, run.values())]):
             found |= {position: [] for position in run}
-            found[min(run)] = _described(rows, is_underlined=_is_underlined(run))
+            found[min(run)] = _described(source, rows, is_underlined=_is_underlined(run))
             continue
         for position, cells in run.items():
             if cells and _WIDE_GAP.search(lines[position]) and _stand_apart(cells):
-                found[position] = _described([[text for _, _, text in cells]], is_underlined=False)
+                found[position] = _described(source, [[text for _, _, text in cells]], is_underlined=False)
     return found
 
 
-def _described(rows: list[list[str]], *, is_underlined: bool) -> list[Block]:
-    lines = describe_rows(rows, emphasis=lambda position: [is_underlined and not position])
+def _described(source: Source, rows: list[list[str]], *, is_underlined: bool) -> list[Block]:
+    lines = describe_rows(
+        rows, emphasis=lambda at: [is_underlined and not at], on_doubt=lambda _: source.warn("uncertain_header")
+    )
     return [Block(text, kind="row") for _, text in lines]
 
 
