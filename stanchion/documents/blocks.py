@@ -43,8 +43,8 @@ Blocks = Iterable[Block]
 
 
 def one_line(text: str) -> str:
-    text = unicodedata.normalize("NFC", text)  # A quote typed as "é" must match "e" with a combining accent.
     if not text.isascii():
+        text = unicodedata.normalize("NFC", text)  # A quote typed as "é" must match "e" with a combining accent.
         text = _RAISED.sub(lambda raised: "^" + raised[0].translate(_LOWERED), _BOX.sub(_write_box, text))
     if text.isprintable():
         return " ".join(text.split()) if "  " in text else text.strip()

@@ -33,9 +33,12 @@ def read_columns(source: Source, lines: list[str]) -> dict[int, list[Block]]:
     found: dict[int, list[Block]] = {}
     candidates: list[tuple[int, list[_Cell]]] = []
     for position, line in enumerate(lines):
-        if CELL_SEPARATOR in line and len(line) <= _WIDEST_ROW:
+        if not 0 < len(line) <= _WIDEST_ROW:
+            continue
+        # One character is found many times as fast as several.
+        if "|" in line and CELL_SEPARATOR in line:
             found[position] = [Block(line.strip("| \t"), kind="row")]
-        elif ("  " in line or "\t" in line or "---" in line or "===" in line) and len(line) <= _WIDEST_ROW:
+        elif "  " in line or "\t" in line or ("-" in line and "---" in line) or ("=" in line and "===" in line):
             if _RULE.fullmatch(line):
                 candidates.append((position, []))
             elif cells := _cells(line):

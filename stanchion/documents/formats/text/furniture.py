@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 
 _PAGE_LABEL = re.compile(
     r"- ?\d{1,4} ?-|\[?P(?:age|AGE) \d{1,4}(?: (?:of|OF) \d{1,4})?\]?|<PAGE>\s*\d{0,4}|第 ?\d+ ?页"
@@ -20,16 +20,18 @@ _SHORTEST_PAGE = 500
 def find_furniture(lines: list[str], pages: list[list[str]]) -> set[int]:
     """Positions in `lines`, which are those of `pages` with a blank line after each page."""
     offsets = list(accumulate(map(len, lines)))
-    numbers = _page_numbers(lines, offsets)
-    return numbers | _running_headers(lines, offsets, numbers) | _at_form_feeds(pages)
+    filled = compress(enumerate(map(str.lstrip, lines)), lines)
+    short = [(at, text) for at, text in filled if len(text) <= _LONGEST_HEADER or text.startswith(_RULES)]
+    numbers = _page_numbers(short, offsets)
+    return numbers | _running_headers(short, lines, offsets, numbers) | _at_form_feeds(pages)
 
 
-def _page_numbers(lines: list[str], offsets: list[int]) -> set[int]:
+def _page_numbers(short: list[tuple[int, str]], offsets: list[int]) -> set[int]:
     found = set()
     # A number alone may be an amount, so it takes the one before it in the series to show that it is a page's.
     latest: dict[tuple[str, int], int] = {}
-    for position, text in enumerate(map(str.lstrip, lines)):
-        if not 0 < len(text) <= _LONGEST_NUMBER:
+    for position, text in short:
+        if len(text) > _LONGEST_NUMBER:
             continue
         if _PAGE_LABEL.fullmatch(text):
             found.add(position)
@@ -42,15 +44,15 @@ def _page_numbers(lines: list[str], offsets: list[int]) -> set[int]:
     return found
 
 
-def _running_headers(lines: list[str], offsets: list[int], page_numbers: set[int]) -> set[int]:
+def _running_headers(short: list[tuple[int, str]], lines: list[str], offsets: list[int], numbers: set[int]) -> set[int]:
     repeats: defaultdict[str, list[int]] = defaultdict(list)
-    for position, text in enumerate(map(str.lstrip, lines)):
+    for position, text in short:
         if text.startswith(_RULES):
             repeats[_NOT_LETTERS.sub("", text)].append(position)
-        elif 0 < len(text) <= _LONGEST_HEADER:
-            stands_apart = not (lines[position - 1] or lines[position + 1]) or position - 1 in page_numbers
-            if stands_apart and text[0].isalnum() and not text[0].islower() and not text.endswith(":"):
-                repeats[text].append(position)
+            continue
+        stands_apart = not (lines[position - 1] or lines[position + 1]) or position - 1 in numbers
+        if stands_apart and text[0].isalnum() and not text[0].islower() and not text.endswith(":"):
+            repeats[text].append(position)
     return {
         position
         for positions in repeats.values()

@@ -33,12 +33,13 @@ class Paragraph:
         self._lines.append(line)
 
     def text(self) -> str:
-        return "\n".join(map(str.lstrip, self._lines))
+        return "\n".join(map(str.lstrip, self._lines)) if len(self._lines) > 1 else self._lines[0].lstrip()
 
     def goes_on_in(self, line: str, *, after_blank: bool, after_page: bool) -> bool:
         previous, text = self._lines[-1], line.lstrip()
         if previous.rstrip(_CLOSERS).endswith(_STOPS):
-            return self._goes_on_after_stop(line, after_blank=after_blank and not after_page)
+            is_apart = after_blank and not after_page
+            return (not is_apart or text[0].islower()) and self._goes_on_after_stop(line, after_blank=is_apart)
         if _BULLET_OR_TIME.match(text):
             return False
         last_word = previous[-_CONTEXT:].rsplit(None, 1)[-1]
@@ -65,8 +66,6 @@ class Paragraph:
 
     def _goes_on_after_stop(self, line: str, *, after_blank: bool) -> bool:
         previous, text = self._lines[-1], line.lstrip()
-        if after_blank and not text[0].islower():
-            return False
         if _BULLET_OR_TIME.match(text) or _ENUMERATOR.match(text) or _FIELD.match(text) or not self._is_full(line):
             return False
         # Files with a sentence on each line are common, so the first line's end must be shown to be no sentence's.
