@@ -19,18 +19,21 @@ _CREDIT = (
     r"|dobropis|кредит-нота|[红紅]字\w{0,7}[发發]票|[贷貸][项項记]通知[单單]?|退款(?:通知[单书]?|单)|返金通知書?"
 )
 _BILL = r"invoice|bill|debit note|rechnung|facture|fa[ck]tu(?:ur|ra)|fattura|lasku|[发發]票|請求書"
-_TITLE = re.compile(
-    # What may stand before the name: a label, or the issuer.
-    r"(?:(?P<kind>(?:document )?type: |document: |belegart: )|(?P<label>.*: )|.*(?:[|/–—]| -|\b(?:ltd|inc|gmbh)\.?) ?"
-    r"|.*, (?=(?-i:[A-Z]))|.* (?=(?-i:[A-Z -]{5,})$))??"
-    r"(?:(?:tax|vat|sales|supplier|vendor|customer|commercial|copy|duplicate) )?"
-    rf"(?:(?P<credit>{_CREDIT})|{_BILL})(?: ?\(.*\))?"
-    # And after it: a number, and what it is for.
-    r"(?P<rest>(?P<numbered>[ -]?(?:no|nr|n[°º]|number|nummer|date)\.?)?"
-    r"(?:(?P<field> ?[:：|])? ?#? ?(?:[a-z]+ )?\S*\d\S*)?"
-    r"(?: ?[|/–—,(].*| (?:-|for|against|re|of|dated?|to invoice|zur?|für|vom|sur|du|del?|page) .*[^.])?)",
-    re.IGNORECASE,
+# What may stand before a title's name: a label, or the issuer.
+_BEFORE = (
+    r"(?P<kind>(?:document )?type: |document: |belegart: )|(?P<label>.*: )|.*(?:[|/–—]| -|\b(?:ltd|inc|gmbh)\.?) ?"
 )
+_RUN_IN = r"(?!.*\b(?:not?|by|less)\b)(?:.*, (?=(?-i:[A-Z]))|.* (?=(?-i:[A-Z -]{5,})$))"
+_SORT = r"(?:(?:tax|vat|sales|supplier|vendor|customer|commercial|copy|duplicate) )?"
+# And after it: a number, and what it is for.
+_AFTER = (
+    r"(?: ?\(.*\))?(?P<rest>(?P<numbered>[ -]?(?:no|nr|n[°º]|number|nummer|date)\.?)?"
+    r"(?:(?P<field> ?[:：|])? ?#? ?(?:[a-z]+ )?\S*\d\S*)?"
+    r"(?: ?[|/–—,(].*| (?:-|for|against|re|of|dated?|to invoice|zur?|für|vom|sur|du|del?|page) .*[^.])?)"
+)
+_CREDIT_TITLE = re.compile(rf"(?:{_BEFORE}|{_RUN_IN})??{_SORT}(?:{_CREDIT}){_AFTER}", re.IGNORECASE)
+_BILL_TITLE = re.compile(rf"(?:{_BEFORE})??{_SORT}(?:{_BILL}){_AFTER}", re.IGNORECASE)
+_ANY_NAME = re.compile(f"{_CREDIT}|{_BILL}")
 _NAME = re.compile(
     rf"(?<![a-z])(?:{_CREDIT}|total credit(?:ed)?(?! card)|(?:amount|total) (?:credited|refunded))(?:betrag)?(?![a-z])",
     re.IGNORECASE,
@@ -90,13 +93,12 @@ def _title_of(passages: Iterable[Passage]) -> _Title:
 def _as_title(line: str) -> _Title:
     if len(line) > _LONGEST_TITLE or _MONEY.search(line):
         return _Title()
-    is_letter_spaced = not line[1::2].strip()
-    if not (found := _TITLE.fullmatch(line[::2] if is_letter_spaced else line.strip("*=_# "))):
-        return _Title()
+    line = line.strip("*=_# ") if line[1::2].strip() else line[::2]  # As in "C R E D I T".
+    found = _ANY_NAME.search(line.lower()) and (_CREDIT_TITLE.fullmatch(line) or _BILL_TITLE.fullmatch(line))
     # A row of a list, such as a statement, speaks only for itself.
-    if (found["label"] or found["kind"]) and "|" in line:
+    if not found or ((found["label"] or found["kind"]) and "|" in line):
         return _Title()
-    is_credit = bool(found["credit"])
+    is_credit = found.re is _CREDIT_TITLE
     is_field = found["label"] or (found["field"] and not (is_credit and found["numbered"]))
     return _Title(_FIELD if is_field else _NUMBERED if found["rest"] else _BARE, is_credit)
 

@@ -38,6 +38,7 @@ def page(*lines):
         *("Acme Ltd – Credit Note", "Acme Trading CREDIT NOTE", "Acme Ltd\nCredit note\nCN-7", "Acme | Credit note"),
         *("Credit note for returned goods", "Credit note #CN-7 dated 14.03.2027", "Credit Note CN 7"),
         *("Invoice no: 88\n\nCredit note no: 7", "Credit note CN-7\n\nInvoice\n\n88", "Invoice 88\n\nCredit note"),
+        *("Invoice no: 88 | Credit note no: 7", "THIS IS NOT A TAX INVOICE\n\nCredit note 7", "ACME CREDIT MEMO"),
         *("INVOICE\n\nDocument type: Credit note", "Subject: Credit note 7", "Credit note: CN-7\n\nInvoice: 88"),
     ],
 )
@@ -52,6 +53,7 @@ def test_a_credit_notes_unsigned_total_sources_a_refund_and_no_payment(head):
         *("Credit note CN-7 has been applied.", "Credit note: CN-7", "Credit note to follow", "## Credit notes"),
         *("Less credit note CN-7: 200.00", "Credit note CN-7 | 200.00", "Related: Credit note CN-7"),
         *("Returns are settled by credit note", "Eine Gutschrift folgt.", "Merci d'avoir commandé"),
+        *("THIS IS NOT A CREDIT NOTE", "Payment method: Credit note", "Credit note CN-7 applied"),
         *("Credit note | CN-7", "Credit card", "Credit terms: 30 days", "Please deduct any open invoice, credit note"),
     ],
 )
