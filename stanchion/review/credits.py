@@ -73,7 +73,8 @@ def with_credits_marked(passages: Iterable[Passage]) -> Iterator[Passage]:
                 title, has_total = own, False
             for passage in chain(head, page):
                 # Below its total, a credit note may well name the invoice that it is set against.
-                if has_total and (own := _title_of([passage])).rank >= (_NUMBERED if own.is_credit else _BARE):
+                may_begin = has_total and passage.text.count("|") < 2
+                if may_begin and (own := _title_of([passage])).rank >= (_NUMBERED if own.is_credit else _BARE):
                     title, has_total = own, is_titled_below and own == title
                 has_total = has_total or bool(_TOTAL.search(passage.text))
                 yield replace(passage, mark=CREDIT_MARK) if title.is_credit and not passage.mark else passage
