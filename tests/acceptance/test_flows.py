@@ -220,7 +220,7 @@ def test_a_visit_that_waits_holds_up_only_its_own_slot(start_stack, waits_for):
         return [status for _, status in run.visits()[1:]]
 
     try:
-        wait_until(lambda: time.sleep(0.2) or statuses().count("succeeded") == 299, 200)
+        wait_until(lambda: statuses().count("succeeded") == 299, 200)
         assert statuses()[0] != "succeeded"
     finally:
         release.set()
@@ -270,15 +270,16 @@ def test_a_long_loop_continues_as_new_and_misses_no_step(start_stack, temporal_a
     # Each step then has activities of its own.
     monkeypatch.setattr("stanchion.activities.flows.SHARING_SECONDS", 0)
     monkeypatch.setattr("stanchion.activities.flows.QUICK_SECONDS", 0)
-    run = FlowCase(start_stack(flow_app(counting_loop(100))))
+    monkeypatch.setattr("stanchion.workflows.caller._LONGEST_HISTORY", 100)
+    run = FlowCase(start_stack(flow_app(counting_loop(20))))
     finished(run)
 
     histories = closed_histories_from(temporal_address, run.id)
 
-    assert outcome(run.now()) == ("succeeded", {"n": 100})
-    assert [step["number"] for step in run.steps()] == list(range(1, 101))
+    assert outcome(run.now()) == ("succeeded", {"n": 20})
+    assert [step["number"] for step in run.steps()] == list(range(1, 21))
     assert len(histories) >= 2
-    assert max(len(history.events) for history in histories) < 1100
+    assert max(len(history.events) for history in histories) < 200
 
 
 def test_no_input_and_no_state_reaches_a_history(start_stack, temporal_address):

@@ -55,7 +55,12 @@ def _no_script(desk):
 
 
 def leases(desk, *states):
-    return [desk.upload(f"{state}.txt", lease(state)) for state in states]
+    """Shared between tests. One that deletes or opens a file takes its `own_lease`."""
+    return [desk.file(f"{state}.txt", lease(state)) for state in states]
+
+
+def own_lease(desk, state):
+    return desk.upload(f"{state}.txt", lease(state))
 
 
 def start(desk, files, agent="rules", conversation=None, client=None, **grid):
@@ -209,7 +214,7 @@ def test_a_correction_in_any_grid_that_shows_a_slip_replaces_its_example(desk, c
 
 
 def test_a_correction_on_another_upload_of_the_document_overrules_the_slip(desk):
-    first, again, other = leases(desk, "Ohio", "Ohio", "Iowa")
+    (first, other), again = leases(desk, "Ohio", "Iowa"), own_lease(desk, "Ohio")
     desk.client.put_checklist("twice", [LAW])
     for file, answer, quote in [(first, "Slip", "The monthly rent"), (again, "Ohio", "laws of Ohio")]:
         desk.client.add_examples("twice", [{"file_id": file, "key": "law", "answer": answer, "quotes": [quote]}])
@@ -253,7 +258,7 @@ def test_examples_are_checked_and_saved_all_or_none(desk):
 
 
 def test_a_colleague_sees_exports_and_corrects_only_the_rows_that_they_can_read(desk):
-    opened, closed = leases(desk, "Utah", "Narnia")
+    opened, [closed] = own_lease(desk, "Utah"), leases(desk, "Narnia")
     desk.client.share_file(opened, "default")
     card, _ = filled(desk, [opened, closed], questions=[LAW], unreadable=[{"name": "Narnia.pdf", "reason": "No."}])
 
@@ -269,7 +274,7 @@ def test_a_colleague_sees_exports_and_corrects_only_the_rows_that_they_can_read(
 
 
 def test_an_example_reaches_only_the_prompts_of_those_who_can_read_its_file(desk):
-    taught, own = leases(desk, "Gondor", "Maine")
+    taught, [own] = own_lease(desk, "Gondor"), leases(desk, "Maine")
     desk.client.put_checklist("team", [LAW], project="default")
     desk.client.add_examples("team", [{"file_id": taught, "key": "law", "answer": "Gondor", "quotes": ["of Gondor"]}])
     desk.answer_with = citing("governed", "As in Gondor")
@@ -392,7 +397,7 @@ def test_hooks_deny_one_row_and_mask_the_others(desk, use_model):
 def test_a_model_that_keeps_failing_ends_the_grid_after_three_rows(desk, reply, remedy):
     desk.answer_with = reply
 
-    card, rows = filled(desk, leases(desk, *"abcd"), "front", questions=[RENT, LAW])
+    card, rows = filled(desk, leases(desk, "Ohio", "Iowa", "Utah", "Maine"), "front", questions=[RENT, LAW])
 
     assert (card["task"]["execution_state"], column(rows, "law", "status")) == ("failed", ["failed"] * 3 + ["pending"])
     assert remedy in rows[0]["cells"]["law"]["error"]["message"]
@@ -410,7 +415,7 @@ def test_what_the_server_refused_is_not_asked_for_the_rest_of_that_row_alone(des
 
 
 def test_deleting_a_file_under_way_costs_its_row_and_stopping_keeps_what_is_done(desk):
-    files, first, third = leases(desk, "Mordor", "Ohio", "Iowa", "Utah"), Gate(), Gate()
+    files, first, third = [own_lease(desk, "Mordor"), *leases(desk, "Ohio", "Iowa", "Utah")], Gate(), Gate()
     desk.answer_with = lambda request: (
         first
         if "Mordor" in request.user_texts[0]

@@ -5,10 +5,13 @@ import time
 def wait_until(condition, seconds=60):
     """Return the condition's first true value."""
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"the condition was still false after {seconds} seconds"
-        time.sleep(0.02)
-    return value
+    while True:
+        began = time.monotonic()
+        if value := condition():
+            return value
+        assert (now := time.monotonic()) < deadline, f"the condition was still false after {seconds} seconds"
+        # A condition that asks the API takes the processor from the work that it waits for.
+        time.sleep(min(0.02 + 10 * (now - began), 0.25))
 
 
 def wait_until_no_file(name, under):
