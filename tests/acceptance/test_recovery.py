@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from contextlib import ExitStack, closing, suppress
+from datetime import timedelta
 from types import SimpleNamespace
 
 import psutil
@@ -126,7 +127,9 @@ def test_work_is_closed_when_temporals_data_is_lost_but_not_while_temporal_canno
 
         asyncio.run(look(server.address, settings))
         asyncio.run(look(server.address, settings, namespace="mistyped"))
-        asyncio.run(look(server.address, settings, once_connected=running.close))
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("stanchion.maintenance.reconciler.RPC_TIMEOUT", timedelta(seconds=0.5))
+            asyncio.run(look(server.address, settings, once_connected=running.close))
     assert caplog.text.count("Temporal cannot be asked") >= 2
     assert "is gone" not in caplog.text
 

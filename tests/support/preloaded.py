@@ -8,6 +8,7 @@ from sqlalchemy.orm import configure_mappers
 
 from stanchion.api.application import _every_route
 from stanchion.cli import commands
+from stanchion.domain.flows import expressions
 
 for module in (
     *(each.name for each in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}.")),
@@ -17,4 +18,5 @@ for module in (
     importlib.import_module(module)
 configure_mappers()
 _every_route()
+expressions.references("input")  # The first builds the parser.
 gc.freeze()
