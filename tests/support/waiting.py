@@ -9,7 +9,8 @@ def wait_until(condition, seconds=60):
         began = time.monotonic()
         if value := condition():
             return value
-        assert (now := time.monotonic()) < deadline, f"the condition was still false after {seconds} seconds"
+        now = time.monotonic()
+        assert now < deadline, f"the condition was still false after {seconds} seconds"
         # A condition that asks the API takes the processor from the work that it waits for.
         time.sleep(min(0.02 + 10 * (now - began), 0.25))
 
