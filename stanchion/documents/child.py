@@ -1,7 +1,9 @@
-"""The process that `isolated` starts.
+"""The processes behind `isolated`: a fork server, and the reader that it forks for each file.
 
-Standard input holds one line of JSON, then the file. The answer comes in small frames of JSON, so that the parent
-never decodes much at once. Its last frame is `end`, or a refusal.
+Starting Python and importing a format's library cost many times what reading a small file does.
+
+A reader's socket brings one line of JSON, then the file. The answer goes back in small frames of JSON, so that the
+caller never decodes much at once. Its first frame is `pid`, and its last is `end` or a refusal.
 """
 
 import base64
@@ -11,10 +13,14 @@ import json
 import os
 import select
 import signal
+import socket
 import struct
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import asdict
+from functools import cache
+from itertools import chain
 from typing import Any
 
 from stanchion.documents.layout.page import Fragment, Scan
@@ -24,24 +30,48 @@ from stanchion.domain.errors import StanchionError
 Frame = tuple[str, Any]
 
 FRAME_LENGTH = struct.Struct("!I")
+# Asks for a reader of files with this extension. The reader's socket and lifeline come with it.
+FORK_REQUEST = struct.Struct("16p")
 _PASSAGES_PER_FRAME = 500
 # Recognition gets the processor time that runs leave over.
 _NICENESS = 10
 
 
 def main() -> None:
-    _die_with_parent(lifeline=int(sys.argv[1]))
-    with os.fdopen(os.dup(1), "wb") as answer:
-        os.dup2(2, 1)  # What a parser prints must not end up among the frames.
-        job, name, options = json.loads(sys.stdin.buffer.readline())
-        for frame in _frames(_JOBS[job](name, sys.stdin.buffer.read(), **options)):
+    """Serve until the caller closes standard input, or dies."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Then the kernel reaps the readers.
+    with socket.socket(fileno=0) as requests:
+        while (received := socket.recv_fds(requests, FORK_REQUEST.size, maxfds=2))[0]:
+            (extension,), (channel, lifeline) = FORK_REQUEST.unpack(received[0]), received[1]
+            _warm_up(extension.decode())
+            if os.fork() == 0:
+                _answer(channel, lifeline)
+                os._exit(0)
+            os.close(channel)
+            os.close(lifeline)
+
+
+@cache
+def _warm_up(extension: str) -> None:
+    """Load what every reader of the format would. No user's file is ever parsed in the server."""
+    with suppress(StanchionError):
+        read_document(f"sample{extension}", "Café".encode(), max_unpacked_bytes=1)
+
+
+def _answer(channel: int, lifeline: int) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    _die_with_caller(lifeline)
+    with socket.socket(fileno=channel).makefile("rwb") as caller:
+        job, name, options = json.loads(caller.readline())
+        for frame in chain([("pid", os.getpid())], _frames(_JOBS[job](name, caller.read(), **options))):
             data = json.dumps(frame).encode()
-            answer.write(FRAME_LENGTH.pack(len(data)) + data)
-            answer.flush()
+            caller.write(FRAME_LENGTH.pack(len(data)) + data)
+            caller.flush()
+        os.read(lifeline, 1)  # The caller kills it by its id, which must not pass to another process first.
 
 
-def _die_with_parent(lifeline: int) -> None:
-    """The kernel sends SIGIO when the parent's end of the pipe closes.
+def _die_with_caller(lifeline: int) -> None:
+    """The kernel sends SIGIO when the caller's end of the lifeline closes.
 
     On Linux that kills this process even inside native code, where no thread or handler of ours could run. Elsewhere
     SIGPIPE does, at the first frame.
@@ -51,7 +81,7 @@ def _die_with_parent(lifeline: int) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
     already_closed = select.poll()
-    already_closed.register(lifeline)
+    already_closed.register(lifeline, select.POLLIN)
     if already_closed.poll(0):
         sys.exit(1)
 

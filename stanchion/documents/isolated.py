@@ -1,14 +1,18 @@
-"""Reads a document in a child process, so that a slow or crashing parser cannot take its caller with it."""
+"""Reads a document in a process of its own, so that a slow or crashing parser cannot take its caller with it."""
 
 import asyncio
 import base64
 import json
 import os
 import signal
+import socket
+import subprocess
 import sys
-from asyncio.subprocess import PIPE, Process
+import threading
+from asyncio import StreamReader, StreamWriter
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, closing, suppress
+from pathlib import PurePath
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -77,10 +81,8 @@ def _slot() -> asyncio.Semaphore:
 async def _frames(job: str, name: str, content: bytes, **options: object) -> AsyncGenerator[child.Frame, None]:
     format_of(name)
     try:
-        async with _reader_process() as process:
-            async with asyncio.timeout(MAX_SECONDS):
-                await _send(process, json.dumps([job, name, options]), content)
-            while (frame := await asyncio.wait_for(_receive(process), MAX_SECONDS))[0] != "end":
+        async with _reader(PurePath(name).suffix.lower(), json.dumps([job, name, options]), content) as answer:
+            while (frame := await asyncio.wait_for(_receive(answer), MAX_SECONDS))[0] != "end":
                 if frame[0] in _REFUSALS:
                     raise _REFUSALS[frame[0]](*frame[1])
                 yield frame
@@ -93,41 +95,65 @@ async def _frames(job: str, name: str, content: bytes, **options: object) -> Asy
 
 
 @asynccontextmanager
-async def _reader_process() -> AsyncIterator[Process]:
-    lifeline, held_end = os.pipe()
-    try:
-        process = await asyncio.create_subprocess_exec(
-            # -P: a file such as json.py in the working folder must not be imported.
-            *(sys.executable, "-P", "-m", child.__name__, str(lifeline)),
-            stdin=PIPE,
-            stdout=PIPE,
-            pass_fds=[lifeline],
-            start_new_session=True,  # Ctrl-C is the parent's to handle.
-        )
-        try:
-            yield process
-        finally:
-            if process.returncode is None:
-                # Not process.kill(), which may reap the child behind asyncio's back.
-                with suppress(ProcessLookupError):
-                    os.kill(process.pid, signal.SIGKILL)
-            await process.communicate()
-    finally:
-        os.close(lifeline)
-        os.close(held_end)
+async def _reader(extension: str, request: str, content: bytes) -> AsyncIterator[StreamReader]:
+    channel, lifeline = _fork_server.fork(extension)
+    with lifeline:
+        answer, sending = await asyncio.open_unix_connection(sock=channel)
+        with closing(sending):
+            async with asyncio.timeout(MAX_SECONDS):
+                await _send(sending, request, content)
+                _, pid = await _receive(answer)
+            try:
+                yield answer
+            finally:
+                if not answer.at_eof():
+                    with suppress(ProcessLookupError):
+                        os.kill(pid, signal.SIGKILL)
+                    with suppress(ConnectionError):
+                        await answer.read()  # Its slot is free once it has gone.
 
 
-async def _send(process: Process, request: str, content: bytes) -> None:
-    assert process.stdin is not None
-    process.stdin.write(f"{request}\n".encode())
+async def _send(reader: StreamWriter, request: str, content: bytes) -> None:
+    reader.write(f"{request}\n".encode())
     for start in range(0, len(content), _CHUNK_BYTES):
-        process.stdin.write(content[start : start + _CHUNK_BYTES])
-        await process.stdin.drain()
-    process.stdin.close()
+        reader.write(content[start : start + _CHUNK_BYTES])
+        await reader.drain()
+    reader.write_eof()
 
 
-async def _receive(process: Process) -> child.Frame:
-    assert process.stdout is not None
-    (length,) = child.FRAME_LENGTH.unpack(await process.stdout.readexactly(child.FRAME_LENGTH.size))
-    kind, items = json.loads(await process.stdout.readexactly(length))
+async def _receive(answer: StreamReader) -> child.Frame:
+    (length,) = child.FRAME_LENGTH.unpack(await answer.readexactly(child.FRAME_LENGTH.size))
+    kind, items = json.loads(await answer.readexactly(length))
     return kind, items
+
+
+class _ForkServer:
+    """It starts on first use, and again if it has died. That of `multiprocessing` would import the caller's script."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def fork(self, extension: str) -> tuple[socket.socket, socket.socket]:
+        """Return the reader's socket and its lifeline."""
+        (channel, its_channel), (lifeline, its_lifeline) = socket.socketpair(), socket.socketpair()
+        with self._lock, its_channel, its_lifeline:
+            if self._process is None or self._process.poll() is not None:
+                self._start()
+            request = child.FORK_REQUEST.pack(extension.encode())
+            socket.send_fds(self._requests, [request], [its_channel.fileno(), its_lifeline.fileno()])
+        return channel, lifeline
+
+    def _start(self) -> None:
+        self._requests, its_end = socket.socketpair()
+        with its_end:
+            self._process = subprocess.Popen(
+                # -P: a file such as json.py in the working folder must not be imported.
+                [sys.executable, "-P", "-m", child.__name__],
+                stdin=its_end,
+                stdout=2,  # What a parser prints must not end up in the caller's output.
+                start_new_session=True,  # Ctrl-C is the caller's to handle.
+            )
+
+
+_fork_server = _ForkServer()

@@ -26,7 +26,7 @@ def read_isolated(name, content, limit=LIMIT):
     )
 
 
-def readers(pid=None):
+def fork_servers(pid=None):
     found = []
     for child in psutil.Process(pid).children():
         with suppress(psutil.Error):
@@ -35,8 +35,12 @@ def readers(pid=None):
     return found
 
 
-async def until(condition):
-    async with asyncio.timeout(30):
+def readers(pid=None):
+    return [reader for server in fork_servers(pid) for reader in server.children()]
+
+
+async def until(condition, seconds=30):
+    async with asyncio.timeout(seconds):
         while not (result := condition()):  # noqa: ASYNC110
             await asyncio.sleep(0.01)
     return result
@@ -68,13 +72,22 @@ def test_a_crashed_reader_is_only_a_damaged_file():
     assert raised.value.code == "damaged"
 
 
+def test_a_fork_server_that_has_died_is_replaced():
+    assert asyncio.run(read_isolated("a.txt", "First.")).passages[0].text == "First."
+    (server,) = fork_servers()
+    server.kill()
+    asyncio.run(until(lambda: server.status() == psutil.STATUS_ZOMBIE))
+
+    assert asyncio.run(read_isolated("a.txt", "Second.")).passages[0].text == "Second."
+
+
 def test_a_reader_that_takes_too_long_is_stopped(monkeypatch):
     monkeypatch.setattr(isolated, "MAX_SECONDS", 0.2)
 
     with pytest.raises(TooLarge, match=r"more than 0\.2 seconds"):
         asyncio.run(read_isolated("a.md", SLOW))
 
-    assert readers() == []
+    asyncio.run(until(lambda: readers() == [], seconds=2))
 
 
 def test_a_file_waits_for_a_free_reader_and_cancelling_frees_one(monkeypatch):
@@ -105,10 +118,11 @@ def test_a_reader_does_not_outlive_its_parent(ending):
 
     async def scenario(parent):
         (reader,) = await until(lambda: readers(parent.pid))
+        server = reader.parent()
         try:
             await until(lambda: reader.cpu_times().user > 0.5)
             parent.send_signal(ending)
-            await until(lambda: has_ended(reader))
+            await until(lambda: has_ended(reader) and has_ended(server))
         finally:
             with suppress(psutil.NoSuchProcess):
                 reader.kill()
