@@ -1,9 +1,10 @@
 import asyncio
 from typing import Annotated, Any
 
-from fastapi import Query
+from fastapi import Query, Request
 
 from stanchion.api.caller import Caller, Command, PageWanted, signed_in_router
+from stanchion.api.state import gathering_of
 from stanchion.domain.views import BUSY_STATUSES, BatchView, EntryView, OperationView, Page, RoleView, RunView, Stop
 from stanchion.engine import endings
 from stanchion.store.db.wakeups import status_of
@@ -16,18 +17,30 @@ _LOOK_AGAIN_SECONDS = 15
 
 
 @router.get("/runs/{run_id}")
-async def get_run(run_id: str, caller: Caller, wait: Annotated[float, Query(ge=0, le=60)] = 0) -> RunView:
+async def get_run(
+    run_id: str, request: Request, caller: Caller, wait: Annotated[float, Query(ge=0, le=60)] = 0
+) -> RunView:
     """With `wait`, answer once the run has ended or needs a person, or after that many seconds."""
-    wakeups, clock = caller.runtime.database.wakeups, asyncio.get_running_loop().time
     if not wait:
         return await caller.read(audit.get_run, run_id)
+    wakeups, clock = caller.runtime.database.wakeups, asyncio.get_running_loop().time
     until = clock() + wait
+
+    def may_wait() -> bool:
+        return clock() < until and not wakeups.closed
+
+    async def is_busy() -> bool:
+        """One small query serves all who wait."""
+        return await gathering_of(request).read(audit.owners_of_busy_runs, run_id) == caller.principal.name
+
     with wakeups.watch(status_of(run_id)) as watch:
         while True:
+            while may_wait() and await is_busy():
+                if await watch.changed(min(until - clock(), _LOOK_AGAIN_SECONDS)):
+                    break
             run = await caller.read(audit.get_run, run_id)
-            if run.status not in BUSY_STATUSES or clock() >= until or wakeups.closed:
+            if run.status not in BUSY_STATUSES or not may_wait():
                 return run
-            await watch.changed(min(until - clock(), _LOOK_AGAIN_SECONDS))
 
 
 @router.post("/runs/{run_id}/stop", status_code=202, response_model=Stop)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import bindparam, select
 
-from stanchion.store.db.transaction import Tx
+from stanchion.store.db.transaction import Tx, autocommitted
 from stanchion.store.tables import OperationRow, RunRow
 
 _STATES = (
@@ -14,5 +14,6 @@ _STATES = (
 )
 
 
+@autocommitted
 def epochs_and_stops(db: Tx, operation_ids: Collection[str]) -> dict[str, tuple[int, bool]]:
     return {row.id: (row.epoch, row.stop_requested) for row in db.stored(_STATES, ids=list(operation_ids))}

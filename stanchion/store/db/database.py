@@ -8,25 +8,21 @@ from contextvars import copy_context
 from datetime import UTC, datetime
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import exc, text
+from sqlalchemy import Engine, exc
 
 from stanchion.crash_points import crash_point
 from stanchion.domain.errors import Unavailable
 from stanchion.domain.text import shorten
 from stanchion.store.db import engines, schema
 from stanchion.store.db.deltas import DeltaSender
-from stanchion.store.db.transaction import Changes, Clock, Tx
-from stanchion.store.db.wakeups import Wakeups, news_of, notices_of
+from stanchion.store.db.transaction import AUTOCOMMITTED, Changes, Clock, Tx
+from stanchion.store.db.wakeups import Wakeups, news_of
 from stanchion.store.events import streams
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _READERS, _POSTGRES_WRITERS = 4, 8
-_NOTIFY = text(
-    "SELECT pg_notify(channel, payload)"
-    " FROM unnest(CAST(:channels AS text[]), CAST(:payloads AS text[])) AS notices(channel, payload)"
-)
 
 
 class Database:
@@ -34,18 +30,18 @@ class Database:
         self.clock = clock
         self.engine = engines.open_engine(url, _READERS + _POSTGRES_WRITERS + 1)
         is_sqlite = self.engine.dialect.name == "sqlite"
-        self._snapshots = engines.for_snapshots(self.engine)
+        self._snapshots, self._autocommitting = engines.for_snapshots(self.engine), engines.autocommitting(self.engine)
         # SQLite has one writer. Queueing here is fair, and much quicker than its busy handler's sleeps.
         self._writers = ThreadPoolExecutor(1 if is_sqlite else _POSTGRES_WRITERS, "stanchion-write")
         self._readers = ThreadPoolExecutor(_READERS, "stanchion-read")
         self.wakeups = Wakeups(self._snapshots)
-        self.deltas = DeltaSender(self.engine)
+        self.deltas = DeltaSender(self._autocommitting)
 
     async def write(
         self, work: Callable[Concatenate[Tx, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         def run() -> Result:
-            with self.transaction() as db:
+            with self.transaction(self._engine_for(work)) as db:
                 return work(db, *args, **kwargs)
 
         return await self.as_writer(run)
@@ -57,22 +53,22 @@ class Database:
         self, work: Callable[Concatenate[Tx, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         def run() -> Result:
-            with self.snapshot() as db:
+            with self.snapshot(self._engine_for(work)) as db:
                 return work(db, *args, **kwargs)
 
         return await asyncio.get_running_loop().run_in_executor(self._readers, run)
 
+    def _engine_for(self, work: Callable[..., object]) -> Engine | None:
+        return self._autocommitting if work in AUTOCOMMITTED else None
+
     @contextmanager
-    def transaction(self) -> Iterator[Tx]:
-        with self.outages_explained(), Tx(self.engine, self.clock) as db:
+    def transaction(self, engine: Engine | None = None) -> Iterator[Tx]:
+        with self.outages_explained(), Tx(engine or self.engine, self.clock) as db:
             yield db
             for step in db.before_commit:
                 step()
             db.flush()
             streams.write_counts(db)
-            if db.grown and self.engine.dialect.name == "postgresql":
-                channels, payloads = map(list, zip(*notices_of(db), strict=True))
-                db.stored(_NOTIFY, channels=channels, payloads=payloads)
             for point in db.fault_points:
                 crash_point(*point)
             db.commit()
@@ -84,8 +80,8 @@ class Database:
         self.wakeups.announce(news_of(committed))
 
     @contextmanager
-    def snapshot(self) -> Iterator[Tx]:
-        with self.outages_explained(), Tx(self._snapshots, self.clock) as db:
+    def snapshot(self, engine: Engine | None = None) -> Iterator[Tx]:
+        with self.outages_explained(), Tx(engine or self._snapshots, self.clock) as db:
             yield db
             # After a rollback, psycopg would prepare all of the connection's statements again.
             db.expunge_all()

@@ -1,6 +1,7 @@
 """Connection pools for SQLite and PostgreSQL."""
 
 import json
+import select
 import sqlite3
 import time
 from collections.abc import Callable
@@ -13,7 +14,8 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_
 from stanchion.domain.errors import Invalid
 from stanchion.domain.text import storable
 
-_TRUSTED_IDLE_SECONDS = 0.1
+# A server that ends a session says so. A network that drops it says nothing, and only a ping shows that.
+_TRUSTED_SILENCE_SECONDS = 2
 _LEAVING_NO_TRACE = {"autocommit": True, "prepare_threshold": None}
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -52,6 +54,12 @@ def for_snapshots(engine: Engine) -> Engine:
     if engine.dialect.name == "sqlite":
         return engine.execution_options(begin="BEGIN")
     return engine.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+
+
+def autocommitting(engine: Engine) -> Engine:
+    if engine.dialect.name == "sqlite":
+        return engine.execution_options(begin=None)
+    return engine.execution_options(isolation_level="AUTOCOMMIT")
 
 
 def _parsed(text: str) -> URL:
@@ -120,13 +128,20 @@ def _pinging_after_a_rest(engine: Engine) -> Engine:
 
     @event.listens_for(engine, "checkout")
     def ping(connection: Any, record: Any, _: Any) -> None:
-        if "used_at" in record.info and time.monotonic() - record.info["used_at"] > _TRUSTED_IDLE_SECONDS:
+        rest = time.monotonic() - record.info.get("used_at", time.monotonic())
+        if rest > _TRUSTED_SILENCE_SECONDS or _has_spoken_unasked(connection):
             try:
                 engine.dialect.do_ping(connection)
             except engine.dialect.loaded_dbapi.Error:
                 raise exc.InvalidatePoolError from None
 
     return engine
+
+
+def _has_spoken_unasked(connection: Any) -> bool:
+    readable = select.poll()
+    readable.register(connection, select.POLLIN)
+    return bool(readable.poll(0))
 
 
 def _configured_for_sqlite(engine: Engine) -> Engine:
@@ -138,6 +153,7 @@ def _configured_for_sqlite(engine: Engine) -> Engine:
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
         # A writer that began as a reader could not wait for the lock, and would fail at once.
-        connection.exec_driver_sql(connection.get_execution_options().get("begin", "BEGIN IMMEDIATE"))
+        if statement := connection.get_execution_options().get("begin", "BEGIN IMMEDIATE"):
+            connection.exec_driver_sql(statement)
 
     return engine

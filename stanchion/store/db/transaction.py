@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeVar
 
 from sqlalchemy import CursorResult, Engine, Executable
 from sqlalchemy.dialects import postgresql, sqlite
@@ -16,6 +16,15 @@ from stanchion.store.tables.plain import AnyRow, plain_class
 
 Clock = Callable[[], datetime]
 Columns = ParamSpec("Columns")
+Work = TypeVar("Work", bound=Callable[..., object])
+
+AUTOCOMMITTED: set[Callable[..., object]] = set()
+
+
+def autocommitted(work: Work) -> Work:
+    """For frequent work whose statements each stand alone. BEGIN and COMMIT would triple its round trips."""
+    AUTOCOMMITTED.add(work)
+    return work
 
 
 @dataclass

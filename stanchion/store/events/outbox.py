@@ -9,7 +9,7 @@ from sqlalchemy import Select, bindparam, delete, select, update
 
 from stanchion import telemetry
 from stanchion.store.db.ids import new_id
-from stanchion.store.db.transaction import Tx
+from stanchion.store.db.transaction import Tx, autocommitted
 from stanchion.store.tables import OutboxRow
 
 # Younger messages are still in the hands of the process that wrote them.
@@ -61,6 +61,7 @@ def _post(db: Tx, workflow_id: str, workflow_type: str | None, argument: Any, su
     return message
 
 
+@autocommitted
 def overdue_messages(db: Tx, limit: int) -> Sequence[OutboxRow]:
     return db.scalars(_OLDER, {"before": db.now - _OVERDUE, "most": limit}).all()
 
@@ -69,6 +70,7 @@ def _untaken(db: Tx, query: Select[str], limit: int, besides: Sequence[str]) -> 
     return db.stored(query, before=db.now - _TAKEN_FOR, besides=besides, most=limit).scalars().all()
 
 
+@autocommitted
 def has_queued_runs(db: Tx, besides: Sequence[str]) -> bool:
     return bool(_untaken(db, _UNTAKEN, 1, besides))
 
@@ -80,5 +82,6 @@ def take_queued_runs(db: Tx, limit: int, besides: Sequence[str]) -> list[OutboxR
     return sorted(db.scalars(taking), key=lambda start: start.id)
 
 
+@autocommitted
 def mark_delivered(db: Tx, message_ids: Sequence[str]) -> None:
     db.stored(_REMOVE, ids=message_ids)

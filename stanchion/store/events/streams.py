@@ -3,12 +3,13 @@
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Executable, bindparam, select, update
+from sqlalchemy import Executable, bindparam, select, text, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from stanchion.domain.errors import NotFound
 from stanchion.domain.views import Event
 from stanchion.store.db.transaction import Changes, Lock, Tx
+from stanchion.store.db.wakeups import notices_of
 from stanchion.store.events import subscriptions
 from stanchion.store.tables import EventRow, StreamRow
 
@@ -23,7 +24,12 @@ _OPEN = {
     .returning(StreamRow.seq, StreamRow.version)
     for name, dialect in {"postgresql": postgresql, "sqlite": sqlite}.items()
 }
-_COUNT = update(StreamRow).where(_WANTED).values(seq=bindparam("last"))
+_COUNT = text("UPDATE streams SET seq = :last WHERE id = :wanted")
+# PostgreSQL sends equal notices of one transaction once.
+_COUNT_AND_NOTIFY = text(
+    f"WITH counted AS ({_COUNT}) SELECT pg_notify(channel, payload)"
+    " FROM unnest(CAST(:channels AS text[]), CAST(:payloads AS text[])) AS notices(channel, payload)"
+)
 
 
 def project_stream(project: str) -> str:
@@ -54,7 +60,12 @@ def _take(db: Tx, stream_id: str, locking: Executable) -> Lock:
 
 def write_counts(db: Tx) -> None:
     for stream_id in sorted(db.grown):
-        db.stored(_COUNT, wanted=stream_id, last=db.locked[stream_id].seq)
+        count = {"wanted": stream_id, "last": db.locked[stream_id].seq}
+        if db.engine.dialect.name == "postgresql":
+            channels, payloads = map(list, zip(*notices_of(db), strict=True))
+            db.stored(_COUNT_AND_NOTIFY, channels=channels, payloads=payloads, **count)
+        else:
+            db.stored(_COUNT, **count)
 
 
 def next_seq(db: Changes, stream_id: str) -> int:

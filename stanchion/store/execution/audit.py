@@ -1,17 +1,26 @@
 """Reading a run and its record."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import undefer
 
 from stanchion.domain.access import ADMIN, Principal
 from stanchion.domain.context import SYSTEM_SLOT, EntryKind
 from stanchion.domain.hiding import FOR_ADMINS
 from stanchion.domain.hooks import HookRecord
-from stanchion.domain.views import BatchView, EntryView, OperationSummary, OperationView, Page, RoleView, RunView
+from stanchion.domain.views import (
+    BUSY_STATUSES,
+    BatchView,
+    EntryView,
+    OperationSummary,
+    OperationView,
+    Page,
+    RoleView,
+    RunView,
+)
 from stanchion.store.db.pages import Paging, page_by, page_by_count
-from stanchion.store.db.transaction import Tx
+from stanchion.store.db.transaction import Tx, autocommitted
 from stanchion.store.people import access
 from stanchion.store.tables import EffectRow, EntryRow, OperationRow, RoleRow, RunRow
 
@@ -19,10 +28,16 @@ from stanchion.store.tables import EffectRow, EntryRow, OperationRow, RoleRow, R
 _OPERATION_ORDER = OperationRow.seq, OperationRow.position, OperationRow.id
 # A task has no run, to the outside, until it has a slot and with it a deadline.
 IS_KNOWN_OUTSIDE = (RunRow.kind != "task") | RunRow.deadline.is_not(None)
+_STATUSES = select(RunRow.id, RunRow.owner, RunRow.status).where(RunRow.id.in_(bindparam("ids")))
 
 
 def get_run(db: Tx, principal: Principal, run_id: str) -> RunView:
     return RunView.model_validate(access.own_run(db, principal, run_id))
+
+
+@autocommitted
+def owners_of_busy_runs(db: Tx, run_ids: Collection[str]) -> dict[str, str]:
+    return {row.id: row.owner for row in db.stored(_STATUSES, ids=list(run_ids)) if row.status in BUSY_STATUSES}
 
 
 def scope_of(db: Tx, principal: Principal, run_id: str) -> str:

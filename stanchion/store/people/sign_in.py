@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, delete, select
 
 from stanchion.domain.access import Principal
 from stanchion.domain.errors import Unauthenticated
-from stanchion.store.db.transaction import Tx
+from stanchion.store.db.transaction import Tx, autocommitted
 from stanchion.store.people import tokens
 from stanchion.store.tables import SessionRow, TokenRow
 
@@ -43,6 +43,7 @@ def redeem_code(db: Tx, code: str) -> str:
     return _add(db, name, f"{_SESSION_PREFIX}{secrets.token_urlsafe(32)}", _SESSION_LIFE)
 
 
+@autocommitted
 def bearers_of(db: Tx, sent: Collection[str]) -> dict[str, Principal]:
     """Whose each token or session is. One that is wrong, revoked or expired is left out."""
     sessions = {tokens.hashed(each): each for each in sent if each.startswith(_SESSION_PREFIX)}
