@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import httpx2
 
+from stanchion import tls
 from stanchion.client.protocol import ApiError, Json, StreamPosition, answer, reaching_the_server, refusal
 from stanchion.client.routes import Routes
 from stanchion.settings import Settings
@@ -30,6 +31,7 @@ def _http_options(url: str | None, token: str | None) -> Json:
         "base_url": base,
         "headers": {"Authorization": f"Bearer {token}"} if token else {},
         "timeout": _TIMEOUT,
+        "verify": tls.context_for(base),
         # A proxy named in the environment cannot reach this machine's loopback, and must not see its token.
         "trust_env": base.host not in ("127.0.0.1", "::1", "localhost"),
     }

@@ -13,7 +13,7 @@ from typing import Any, Self
 import httpx2
 from pydantic import SecretStr
 
-from stanchion import stalls
+from stanchion import stalls, tls
 from stanchion.domain.messages import ModelFailure
 from stanchion.providers.draft import Draft
 from stanchion.providers.failures import Failures, require_plausible_key
@@ -69,6 +69,7 @@ class Endpoint:
         self._client = httpx2.AsyncClient(
             auth=(base.username, base.password) if base.userinfo else None,
             headers={"Accept": "text/event-stream", "Content-Type": "application/json", **headers},
+            verify=tls.context_for(base),
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
             limits=httpx2.Limits(max_keepalive_connections=64, keepalive_expiry=_KEEP_ALIVE_SECONDS),
             # A proxy from the environment cannot reach a model on this machine.

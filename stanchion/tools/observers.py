@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from threading import Semaphore
 from typing import Any
 
+from stanchion import tls
 from stanchion.domain.faults import unknown_name
 from stanchion.domain.views import Event
 
@@ -73,8 +74,9 @@ def webhook(url: str, secret: str, patterns: Sequence[str]) -> Observer:
             "webhook-signature": signer.sign(delivery_id, now, body),
         }
         # Redirects are not followed, so nothing goes anywhere but to the operator's address.
+        # The caller limits the time of the whole delivery.
         async with (
-            httpx2.AsyncClient(timeout=None) as client,  # The caller limits the whole delivery.
+            httpx2.AsyncClient(timeout=None, verify=tls.context_for(address)) as client,
             client.stream("POST", address, content=body, headers=headers) as answer,
         ):
             if not answer.is_success:

@@ -17,6 +17,7 @@ from mcp.os.posix.utilities import terminate_posix_process_tree
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
+from stanchion import tls
 from stanchion.tools.mcp.bounds import bounded_body, bounded_lines
 
 _KEPT_OUTPUT_BYTES = 64 * 1024
@@ -154,6 +155,7 @@ class Http:
     async def open(self) -> AsyncIterator[Any]:
         http = httpx2.AsyncClient(
             headers=self._headers,
+            verify=tls.context_for(self._url),
             timeout=None,  # Each call has its own limit.
             limits=httpx2.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS),
             event_hooks={"response": [self._note_status, self._bound]},
