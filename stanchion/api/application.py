@@ -98,10 +98,7 @@ async def readiness(request: Request) -> dict[str, str]:
 
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        description = super().openapi()
-        problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
-        description["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
-        return description
+        return describe_api()
 
 
 def _with_routes() -> FastAPI:
@@ -130,8 +127,12 @@ def _every_route() -> APIRouter:
     return routes
 
 
+@cache
 def describe_api() -> dict[str, Any]:
-    return _with_routes().openapi()
+    description = FastAPI.openapi(_with_routes())
+    problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+    description["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
+    return description
 
 
 def create_api(runtime: Runtime) -> FastAPI:

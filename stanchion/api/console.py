@@ -4,6 +4,7 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
+from starlette.routing import Mount
 from starlette.types import Scope
 
 _POLICY = [
@@ -39,4 +40,5 @@ def serve_console(api: FastAPI) -> None:
     async def index(request: Request) -> Response:
         return await files.get_response("index.html", request.scope)
 
-    api.mount("/console", files)
+    # First, since a page asks for dozens of files, and each would be tried against every route of the API.
+    api.router.routes.insert(0, Mount("/console", files))

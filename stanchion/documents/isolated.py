@@ -150,7 +150,7 @@ class _ForkServer:
             self._process = subprocess.Popen(
                 # -P: a file such as json.py in the working folder must not be imported.
                 [sys.executable, "-P", "-m", child.__name__],
-                stdin=its_end,
+                stdin=its_end.fileno(),
                 stdout=2,  # What a parser prints must not end up in the caller's output.
                 start_new_session=True,  # Ctrl-C is the caller's to handle.
             )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import bindparam, delete, select, update
 
 from stanchion.domain.steps import batch_workflow_id
 from stanchion.store.db.ids import new_id
@@ -12,6 +12,7 @@ from stanchion.store.db.transaction import Tx
 from stanchion.store.tables import OperationRow, RoleRow, WorkerRow
 
 _numbers = count(1)
+_OTHERS = select(WorkerRow).where(WorkerRow.id != bindparam("own"))
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def beat(db: Tx, worker_id: str, server_start: str) -> None:
 
 
 def others(db: Tx, worker_id: str) -> Sequence[WorkerRow]:
-    return db.scalars(select(WorkerRow).where(WorkerRow.id != worker_id)).all()
+    return db.scalars(_OTHERS, {"own": worker_id}).all()
 
 
 def remove(db: Tx, worker_id: str) -> None:
