@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
 from functools import partial
+from importlib.metadata import version
 from typing import Any
 
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
@@ -70,6 +71,7 @@ async def running_worker(runtime: Runtime, *, keeps_tracebacks: bool = False) ->
         parts.push_async_callback(activities.aclose)
         await parts.enter_async_context(_temporal_worker(runtime, activities))
         await parts.enter_async_context(_reading_worker(runtime))
+        parts.callback(watcher.hand_over_after, runtime.settings.drain_seconds)
         parts.enter_context(runtime.relay.admitting(runtime.load))
         yield
 
@@ -112,7 +114,7 @@ def _temporal_worker(runtime: Runtime, activities: Activities) -> Worker:
         # Turns off the deadlock detector, which takes any stall of two seconds for a fault in a workflow.
         debug_mode=True,
         interceptors=[Interceptor(runtime.load, timedelta(seconds=runtime.settings.heartbeat_seconds))],
-        **_liveness_options(runtime),
+        **_common_options(runtime),
         graceful_shutdown_timeout=timedelta(seconds=runtime.settings.drain_seconds),
     )
 
@@ -125,14 +127,16 @@ def _reading_worker(runtime: Runtime) -> Worker:
         activities=[FileReader(runtime).read_file],
         max_concurrent_activities=runtime.settings.background_readers,
         activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
-        **_liveness_options(runtime),
+        **_common_options(runtime),
     )
 
 
-def _liveness_options(runtime: Runtime) -> dict[str, Any]:
+def _common_options(runtime: Runtime) -> dict[str, Any]:
     return {
         # By its end, others find this worker's activities once it is lost.
         "identity": f"{runtime.temporal.identity} {runtime.worker.id}",
+        # Otherwise the SDK would read and hash every loaded module.
+        "build_id": version("stanchion"),
         "max_heartbeat_throttle_interval": timedelta(seconds=runtime.settings.heartbeat_seconds / 2),
     }
 

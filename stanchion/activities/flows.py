@@ -5,18 +5,25 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from stanchion.activities.cleanup import remove_temporary_files
 from stanchion.activities.handovers import hand_over_files
 from stanchion.activities.walker import Walker
 from stanchion.crash_points import crash_point
 from stanchion.domain.flows import stepper
+from stanchion.domain.flows.stepper import Advance
 from stanchion.domain.steps import FlowRef, PlannedVisit, Step, Verdict
+from stanchion.engine import path
 from stanchion.engine.flows import flow_steps
 from stanchion.engine.flows.flow_steps import FinishedStep, OpenStep
-from stanchion.engine.walk import QUICK_SECONDS
+from stanchion.engine.state import RoleState
+from stanchion.engine.walk import QUICK_SECONDS, Walk
+from stanchion.engine.work import Progress
 from stanchion.runtime import Runtime
 from stanchion.store.db.cache import RecentValues
+from stanchion.store.db.transaction import Changes
 from stanchion.store.execution.flow_states import FlowState
 
 # While an activity runs, a visit that ends in the workflow's hands frees no slot.
@@ -74,12 +81,43 @@ class Flows:
             stepper.advance, step.release.flow, state.input, state.position, step.visits, state.conversions, state.files
         )
         crash_point("before_step")
-        made = await runtime.role_states.commit_cached(
+        call = flow_steps.lone_quick_call(step, onward)
+        found = await (self._commit_with_claim(step, onward, call) if call else self._commit(step, onward))
+        if found is None:
+            found = await runtime.write(flow_steps.commit_step, flow, step, onward)
+            crash_point("after_step")
+        return found if flow_steps.is_small(onward) or isinstance(found, Verdict) else None
+
+    async def _commit(self, step: FinishedStep, onward: Advance) -> OpenStep | Verdict | None:
+        """Return None if the step needs a transaction."""
+        made = await self._runtime.role_states.commit_cached(
             step.root, lambda db, root: flow_steps.take_step(db, root, step, onward)
         )
-        found = made[1] if made else await runtime.write(flow_steps.commit_step, flow, step, onward)
-        crash_point("after_step")
-        return found if flow_steps.is_small(onward) or isinstance(found, Verdict) else None
+        if made:
+            crash_point("after_step")
+        return made and made[1]
+
+    async def _commit_with_claim(self, step: FinishedStep, onward: Advance, call: Step) -> OpenStep | Verdict | None:
+        """The call's walk makes the commit, so that cancelling this activity cannot leave a claim with no holder."""
+        runtime, committed = self._runtime, asyncio.Future[OpenStep | Verdict]()
+
+        def take_and_claim(walk: Walk, db: Changes, root: RoleState) -> tuple[OpenStep | Verdict, Progress]:
+            found = flow_steps.take_step(db, root, step, onward)
+            return found, path.claim(db, runtime, found.roles[0], walk) if isinstance(found, OpenStep) else found
+
+        async def claim(walk: Walk) -> Progress:
+            if (made := await runtime.role_states.commit_cached(step.root, partial(take_and_claim, walk))) is None:
+                return Verdict("elsewhere")
+            changes, (found, progress) = made
+            crash_point("after_step")
+            if isinstance(found, OpenStep):
+                runtime.role_states.keep(changes, found.roles[0])
+            committed.set_result(found)
+            return progress
+
+        either: list[asyncio.Future[Any]] = [committed, self._walker.start(call, claim=claim)]
+        await asyncio.wait(either, return_when="FIRST_COMPLETED")
+        return committed.result() if committed.done() else None
 
     async def _make_visits(
         self, flow: FlowRef, waiting: list[PlannedVisit], in_hand: list[PlannedVisit], until: float, made: list[str]
@@ -87,9 +125,10 @@ class Flows:
         """Return those that were begun and not finished. They run on, and the workflow's activity joins each."""
         running: dict[asyncio.Task[Verdict], PlannedVisit] = {}
         unfinished: list[PlannedVisit] = []
+        may_begin = True
         try:
             while True:
-                if time.monotonic() < until or not (made or running or unfinished):
+                if may_begin:
                     for visit in _with_a_slot(waiting, [*in_hand, *unfinished, *running.values()]):
                         waiting.remove(visit)
                         step = Step(flow.run_id, visit.role_id, visit.operation_id, 1)
@@ -103,6 +142,7 @@ class Flows:
                         made.append(running.pop(walk).node)
                     else:
                         unfinished.append(running.pop(walk))
+                may_begin = time.monotonic() < until
         finally:
             for walk in running:
                 walk.cancel()

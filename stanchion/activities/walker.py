@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from temporalio import activity
@@ -45,6 +46,8 @@ from stanchion.tools.builtin import Builtins
 
 _TRIES_TO_KEEP, _PAUSE_SECONDS = 4, 0.1
 
+Claimer = Callable[[Walk], Awaitable[Progress]]
+
 
 class Walker:
     def __init__(self, runtime: Runtime, app_jobs: AppJobs, writes: Writes, watcher: Watcher) -> None:
@@ -63,37 +66,37 @@ class Walker:
         )
 
     async def aclose(self) -> None:
-        """Writes that have been sent are waited for. Other jobs are left to the next worker."""
-        self._watcher.hand_over()
+        """A walk may have no activity, as when a flow has just left its visit to the workflow."""
         await asyncio.gather(*self._walks.values(), return_exceptions=True)
         self._surveyor.close()
         self._grid_jobs.close()
 
     async def join(self, step: Step, batch: Batch | None = None) -> Verdict:
         """Temporal gives up on attempts that are merely slow. The walk goes on, and the retry waits for it."""
+        return await asyncio.shield(self.start(step, batch))
+
+    def start(self, step: Step, batch: Batch | None = None, claim: Claimer | None = None) -> asyncio.Task[Verdict]:
+        """Unless the step's walk is under way. With `claim`, its first commit is the caller's to make."""
         step = replace(step, workflow_id=activity.info().workflow_id or "")
         if step not in self._walks:
-            self._walks[step] = asyncio.create_task(self._walk_as_holder(step, batch))
+            self._walks[step] = asyncio.create_task(self._walk_as_holder(step, batch, claim or self._claim))
             # If no attempt is left to hear of its failure, the next one meets it again.
             self._walks[step].add_done_callback(lambda walk: walk.cancelled() or walk.exception())
-        return await asyncio.shield(self._walks[step])
+        return self._walks[step]
 
-    async def _walk_as_holder(self, step: Step, batch: Batch | None) -> Verdict:
+    async def _walk_as_holder(self, step: Step, batch: Batch | None, claim: Claimer) -> Verdict:
         worker = self._runtime.worker
         worker.holders.add(holder := worker.new_holder())
         try:
-            return await self._walk(Walk(replace(step, holder=holder), batch))
+            progress = await claim(Walk(replace(step, holder=holder), batch))
+            while not isinstance(progress, Verdict):
+                progress = await (self._claim(progress) if isinstance(progress, Walk) else self._take_on(progress))
+            if progress.ended_run_id:
+                await cleanup.remove_temporary_files(self._runtime, step.scope_id, progress.ended_run_id)
+            return progress
         finally:
             worker.holders.remove(holder)
             del self._walks[step]
-
-    async def _walk(self, walk: Walk) -> Verdict:
-        progress: Progress = walk
-        while not isinstance(progress, Verdict):
-            progress = await (self._claim(progress) if isinstance(progress, Walk) else self._take_on(progress))
-        if progress.ended_run_id:
-            await cleanup.remove_temporary_files(self._runtime, walk.step.scope_id, progress.ended_run_id)
-        return progress
 
     async def _claim(self, walk: Walk) -> Progress:
         return await self._runtime.commit_step(walk.step, lambda db, state: path.claim(db, self._runtime, state, walk))

@@ -41,7 +41,11 @@ class Watcher:
             self._running.pop(scope, None)
             self._ended.add(claim.run_id)
 
-    def hand_over(self) -> None:
+    def hand_over_after(self, seconds: float) -> None:
+        """Jobs are then left to the next worker. A write that has been sent is not watched, and so runs on."""
+        asyncio.get_running_loop().call_later(seconds, self._hand_over)
+
+    def _hand_over(self) -> None:
         self._is_closed = True
         while self._running:
             self._running.popitem()[0].reschedule(0)

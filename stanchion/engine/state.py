@@ -92,7 +92,7 @@ class RoleStates(RecentValues[RoleState]):
         """
         # Taken out, so that a failure cannot leave a changed state behind.
         if (state := self.take(step.role_id)) and (made := await self.commit_cached(state, work)):
-            self._keep(made[0], state)
+            self.keep(made[0], state)
             return made[1], []
         return await self._database.as_writer(lambda: self._transact(step, work))
 
@@ -127,16 +127,16 @@ class RoleStates(RecentValues[RoleState]):
             state = _load(db, step)
             runs.allow_for_stalls(db, state.run, state.role)
             result = work(db, state)
-        self._keep(db, state)
+        self.keep(db, state)
         return result, db.outbox
 
     def keep_only_run(self, committed: Tx, run: RunRow) -> None:
         """From the transaction that started a conversation's first run. Its first step then needs no other."""
         [root] = (row for row in committed.rows if isinstance(row, RoleRow))
         unmade: dict[str, OperationRow | None] = {model_operation_id(root.id, 1): None}
-        self._keep(committed, RoleState(Version(committed.locked[run.scope_id]), run, root, unmade, is_only_run=True))
+        self.keep(committed, RoleState(Version(committed.locked[run.scope_id]), run, root, unmade, is_only_run=True))
 
-    def _keep(self, committed: Changes, state: RoleState) -> None:
+    def keep(self, committed: Changes, state: RoleState) -> None:
         if state.role.is_open:
             state.absorb(committed)
             self.put(state.role.id, state.as_plain())

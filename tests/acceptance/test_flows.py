@@ -9,7 +9,8 @@ import pytest
 
 from stanchion import ApiError, App, Approval
 from stanchion.engine.flows import flow_steps
-from stanchion.testing import call, say
+from stanchion.engine.walk import QUICK_SECONDS
+from stanchion.testing import Stack, call, say
 from tests.support.agent_runs import PATIENCE, closed_histories_from, finished, outcome, with_temporal
 from tests.support.flows import FlowCase, counting_loop, edge, fan_out, flow_app, flow_of, giving
 from tests.support.refunds import refusal
@@ -304,3 +305,24 @@ def test_an_error_of_ours_is_not_blamed_on_a_node(start_stack, monkeypatch):
     monkeypatch.setattr("stanchion.domain.flows.stepper.advance", lambda *_: 1 / 0)
 
     assert outcome(FlowCase(start_stack(flow_app(counting_loop(1)))).ended()) == ("failed", "internal_error")
+
+
+def test_a_stopping_worker_lets_a_visit_finish_that_no_activity_waits_for(temporal_address, database_url):
+    app, begun, release = App(), threading.Event(), threading.Event()
+
+    @app.tool()
+    def post() -> str:
+        begun.set()
+        assert release.wait(30)
+        return "posted"
+
+    app = flow_app(flow_of({"post": {"tool": "post", "output": "result"}}), app=app)
+    options = {"temporal_address": temporal_address, "database_url": database_url}
+    with Stack(app, **options, worker=False) as api:
+        with Stack(app, **options, task_queue=api.settings.task_queue, drain_seconds=60):
+            run = FlowCase(api)
+            assert begun.wait(30)
+            # Well after the flow's activity has left the visit to the workflow, which now has no worker.
+            threading.Timer(4 * QUICK_SECONDS, release.set).start()
+
+        assert run.visits() == [("post", "succeeded")]

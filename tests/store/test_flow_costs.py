@@ -4,37 +4,31 @@ import asyncio
 
 import pytest
 from sqlalchemy import event, select
+from temporalio.testing import ActivityEnvironment
 
-from stanchion.activities.flows import Flows
+from stanchion.activities.steps import Activities
+from stanchion.activities.watcher import Watcher
 from stanchion.domain.flows import expressions
 from stanchion.domain.flows.stepper import Position
 from stanchion.domain.schemas import as_text
 from stanchion.domain.steps import FlowRef
-from stanchion.engine import path
 from stanchion.engine.deletion import erasure
 from stanchion.engine.flows import flow_steps
-from stanchion.engine.walk import Walk
 from stanchion.engine.work import ToolAnswer
 from stanchion.store.events import subscriptions
-from stanchion.store.execution import flow_states
+from stanchion.store.execution import flow_states, role_writes
 from stanchion.store.tables import FlowStateRow
+from stanchion.tools.user_code import running_user_code
 from tests.support.by_hand import PlayedFlow, publish
 from tests.support.flows import edge, fan_out, flow_app, flow_of, giving
 
 PAGE = "x" * 2000
 
 
-class Giver:
-    """Stands in for the walker and the tool `give`."""
-
-    def __init__(self, run):
-        self._run = run
-
-    async def join(self, step):
-        host = self._run.host
-        work = await host.commit_step(step, lambda db, state: path.claim(db, host, state, Walk(step)))
-        answer = ToolAnswer(work.job.arguments["value"])
-        return await host.commit_step(step, lambda db, state: path.record(db, host, state, work.claim, answer))
+async def advance_in_one_activity(run):
+    async with running_user_code(None) as code:
+        activities = Activities(run.host, code, Watcher(run.host.database))
+        await ActivityEnvironment().run(activities.advance_flow, FlowRef(run.id))
 
 
 def gathering(reducer):
@@ -59,7 +53,7 @@ def costs(database, monkeypatch):
         run = PlayedFlow(publish(flow_app(flow), database), input=flow_input)
         statements.clear()
         converted.clear()
-        asyncio.run(Flows(run.host, Giver(run)).advance(FlowRef(run.id)))
+        asyncio.run(advance_in_one_activity(run))
         made = len(statements)
         return run.now().output, made, len(as_text(converted))
 
@@ -72,6 +66,15 @@ def test_a_step_of_a_loop_reads_nothing_and_converts_only_what_it_added(costs, r
 
     assert (steps, many) == (50, few)
     assert converted < 51 * len(PAGE)
+
+
+def test_a_lone_quick_visit_is_claimed_in_the_commit_of_its_step(costs, monkeypatch):
+    commits, commit = [], role_writes.commit_unchanged
+    monkeypatch.setattr(role_writes, "commit_unchanged", lambda *call: commits.append(call) or commit(*call))
+
+    steps, _, _ = costs(gathering("append"), 20)
+
+    assert (steps, len(commits)) == (20, 2 * 20)
 
 
 def test_the_visits_of_a_fan_out_do_not_outdate_each_other(costs):

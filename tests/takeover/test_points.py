@@ -52,7 +52,7 @@ KILLS = [
     *point("after a checkpoint", "review", f"after_commit:{PUBLISH}", if_quick(Loss(["model"]))),
     *point("before the report of a task", "review", "after_commit:model@3"),
     *point("before a flow step", "flow", "before_step@2"),
-    *point("after a flow step", "flow", "after_step@2"),
+    *point("after a flow step", "flow", "after_step@2", Loss(["give"])),
 ]
 PAUSES = [
     *point("holding a reply", "hooked", "after_send:model", Loss(["model"], repeated=["model"])),

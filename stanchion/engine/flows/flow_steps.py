@@ -13,7 +13,7 @@ from stanchion.domain.failure import INTERNAL_ERROR, Failure
 from stanchion.domain.flows.definition import FlowRelease
 from stanchion.domain.flows.stepper import Advance, Finished, Visit, as_labels
 from stanchion.domain.schemas import as_text
-from stanchion.domain.steps import FlowRef, PlannedVisit, Verdict
+from stanchion.domain.steps import FlowRef, PlannedVisit, Step, Verdict
 from stanchion.domain.text import storable_json
 from stanchion.domain.views import OPEN_STATUSES
 from stanchion.domain.workspaces import MAIN
@@ -132,6 +132,14 @@ def take_step(db: Changes, root: RoleState, finished: FinishedStep, advance: Adv
     return _open_step(release, root, visits, replace(finished.state, position=position))
 
 
+def lone_quick_call(finished: FinishedStep, advance: Advance) -> Step | None:
+    """The call of the step's visit, if it has only one and that shares an activity."""
+    if len(advance.visits) != 1 or not _shares_activity(finished.release, advance.visits[0].node):
+        return None
+    visit_id = _visit_id(finished.root.run, advance.position.step, 0)
+    return Step(finished.root.run.id, visit_id, visit_id + _CALL, 1)
+
+
 def is_small(advance: Advance) -> bool:
     """A larger step is looked at in parts."""
     return len(advance.visits) <= _VISITS_AHEAD
@@ -165,10 +173,14 @@ def _finished(visit: RoleRow) -> Finished:
     return Finished(visit.name, storable_json(visit.output), visit.error)
 
 
+def _visit_id(run: RunRow, step: int, position: int) -> str:
+    # Padded, so that ids sort in the order of the writes.
+    return f"{run.id}.{step:06}.{position:05}"
+
+
 def _add_visit(db: Changes, run: RunRow, release: FlowRelease, step: int, position: int, visit: Visit) -> _VisitRows:
     node, call = release.flow.nodes[visit.node], None
-    # Padded, so that ids sort in the order of the writes.
-    visit_id, task = f"{run.id}.{step:06}.{position:05}", as_text(_input_of(release, visit))
+    visit_id, task = _visit_id(run, step, position), as_text(_input_of(release, visit))
     release_id = release.agents[node.agent] if node.agent else run.release_id
     own = definitions.load_release(db, release_id).agent.limits if node.agent else RoleLimits()
     role = runs.add_role(
@@ -213,12 +225,17 @@ def _input_of(release: FlowRelease, visit: Visit) -> Any:
 
 def _planned(release: FlowRelease, visit: RoleRow) -> PlannedVisit:
     node = release.flow.nodes[visit.name]
-    tool = release.tools_for(None, material=False, task=True).get(node.tool or "")
     return PlannedVisit(
         role_id=visit.id,
         node=visit.name,
         operation_id=visit.id + _CALL if node.tool else "",
         slots=visit.max_parallel or 1,
         takes_files=bool(node.files),
-        shares_activity=tool is not None and shares_activity(tool) and not node.files,
+        shares_activity=_shares_activity(release, visit.name),
     )
+
+
+def _shares_activity(release: FlowRelease, name: str) -> bool:
+    node = release.flow.nodes[name]
+    tool = release.tools_for(None, material=False, task=True).get(node.tool or "")
+    return tool is not None and shares_activity(tool) and not node.files
