@@ -33,7 +33,7 @@ DEATHS = [
     ("after_send:give@3", "in the fan-out, with y run but not saved", 2, 4),
     ("before_step", "with the fan-out's writes merged but not saved", 4, 4),
     ("after_commit:give", "inside the agent, between its two turns", 4, 5),
-    ("after_step", "with the last step and its claim saved, and Temporal not yet told", 5, 6),
+    ("after_step", "with the last step saved, and Temporal not yet told", 5, 6),
 ]
 
 
@@ -56,4 +56,4 @@ def test_no_finished_work_runs_again_and_no_successor_is_missed(takeover, tmp_pa
     assert Counter(journal.read_text().split()) == {"split": 1, "x": 1, "y": 2, "z": 1, "inner": 1, "end": 1}
     assert len(scene.stack.model.requests) == 2
     assert [step["number"] for step in run.steps()] == [1, 2, 3, 4]
-    assert run.attempts("tool").count(["unknown", "succeeded"]) == 2
+    assert run.attempts("tool").count(["unknown", "succeeded"]) == 1
