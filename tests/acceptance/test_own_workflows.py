@@ -43,8 +43,9 @@ class Team:
         options["sticky_queue_schedule_to_start_timeout"] = timedelta(seconds=1)
         return Worker(self.temporal, task_queue=self.name, workflows=workflows, plugins=plugins, **options)
 
-    async def start(self, workflow, *arguments):
-        return await self.temporal.start_workflow(workflow.run, args=arguments, id=uuid4().hex, task_queue=self.name)
+    async def start(self, workflow, *arguments, **options):
+        options |= {"id": uuid4().hex, "task_queue": self.name}
+        return await self.temporal.start_workflow(workflow.run, args=arguments, **options)
 
     def statuses(self):
         return [run["status"] for run in self.api.list_flow_runs("registration")["items"]]
@@ -120,7 +121,8 @@ async def test_a_wait_holds_no_slot_adds_no_events_and_outlasts_its_worker_and_i
 @pytest.mark.parametrize("while_starting", [False, True])
 async def test_cancelling_stops_every_run(team, while_starting):
     async with team.worker(Registering, no_remote_activities=while_starting, max_concurrent_activities=1):
-        handle = await team.start(Registering, ["A", "B", "C"])
+        # The worker that stops may take a task with it, which must then time out.
+        handle = await team.start(Registering, ["A", "B", "C"], task_timeout=timedelta(seconds=3))
         if while_starting:
 
             async def is_starting():
