@@ -77,17 +77,14 @@ def _spelled_out(routes):
 
 
 RIGHTS = {route: rule for rule, *groups in _ROUTES for routes in groups for route in _spelled_out(routes)}
-# Every stack serves the same description, and takes over a second to make it.
-_described = {}
 
 
 def described_routes(http):
     """Each method and path of the OpenAPI description, without `/v1`, with its whole address."""
     root = http.base_url.copy_with(path="/")
-    if not _described:
-        _described.update(http.get(root.join("/openapi.json")).json()["paths"])
+    paths = http.get(root.join("/openapi.json")).json()["paths"]
     return {
         (method.upper(), path.removeprefix("/v1")): f"{str(root).rstrip('/')}{path}"
-        for path, methods in _described.items()
+        for path, methods in paths.items()
         for method in methods
     }
