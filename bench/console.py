@@ -105,7 +105,7 @@ def main():
     with Stack(worker=False) as stack, closing(Database(stack.settings.resolved_database_url)) as database:
         short, long = (conversation_with(stack, database, events) for events in (FEW_EVENTS, options.events))
         with running_chromium() as browser:
-            visitor = Visitor(browser, stack.url, stack.token())
+            visitor = Visitor(browser.new_page(), stack.url, stack.token())
             visitor.context.add_init_script(_NOTE_WHEN_SHOWN)
             open_seconds(visitor, short)
             pairs = [(open_seconds(visitor, short), open_seconds(visitor, long)) for _ in samples]

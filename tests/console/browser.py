@@ -10,6 +10,10 @@ ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples" / "documents"
 PATIENCE_MS = 45_000
 
+_STORE_ONLY = """(token) => {
+  for (const storage of [localStorage, sessionStorage]) storage.clear();
+  if (token) localStorage.setItem("stanchion.token", token);
+}"""
 _DROP = """async (files) => {
   const transfer = new DataTransfer();
   for (const [name, bytes] of files) transfer.items.add(new File([new Uint8Array(bytes)], name));
@@ -33,34 +37,47 @@ def lose_reply(route):
 
 
 class Visitor:
-    """One browser profile. It keeps every script error, policy violation and request to another host."""
+    """A person in a page that has its own profile. It keeps every script error, policy violation and way out.
 
-    def __init__(self, browser, url, token=None, *, width=1440, height=900, **options):
-        self.url = url
+    The console's policy makes a violation of any request to another host.
+    """
+
+    def __init__(self, page, url, token=None, *, width=1440, height=900, color_scheme="light", headers=None):
+        self.page, self.context, self.url = page, page.context, url
         self.faults = []
-        stored = [{"origin": url, "localStorage": [{"name": "stanchion.token", "value": token}]}] if token else []
-        self.context = browser.new_context(
-            viewport={"width": width, "height": height},
-            storage_state={"cookies": [], "origins": stored},
-            reduced_motion="reduce",
-            **options,
-        )
-        self.context.set_default_timeout(PATIENCE_MS)
-        self.page = self.context.new_page()
-        self.page.on("pageerror", lambda error: self.faults.append(error.stack))
-        self.page.on("console", self._heard)
-        self.page.on("request", self._saw)
-        self.nav, self.main = self.page.get_by_role("navigation"), self.page.get_by_role("main")
-        self.work = self.page.get_by_role("complementary")
-        self.message = self.page.get_by_role("textbox", name="Message")
+        page.set_default_timeout(PATIENCE_MS)
+        page.set_viewport_size({"width": width, "height": height})
+        page.emulate_media(color_scheme=color_scheme, reduced_motion="reduce")
+        page.set_extra_http_headers(headers or {})
+        if not page.url.startswith(f"{url}/"):
+            page.goto(f"{url}/healthz")
+        page.evaluate(_STORE_ONLY, token)
+        self._listeners = {"pageerror": self._broke, "console": self._heard, "framenavigated": self._went}
+        for event, listener in self._listeners.items():
+            page.on(event, listener)
+        self.nav, self.main = page.get_by_role("navigation"), page.get_by_role("main")
+        self.work = page.get_by_role("complementary")
+        self.message = page.get_by_role("textbox", name="Message")
+
+    def _broke(self, error):
+        self.faults.append(error.stack)
 
     def _heard(self, line):
         if line.type == "error" and not line.text.startswith("Failed to load resource"):
             self.faults.append(line.text)
 
-    def _saw(self, request):
-        if not request.url.removeprefix("blob:").startswith(f"{self.url}/"):
-            self.faults.append(f"a request to {request.url}")
+    def _went(self, frame):
+        if not frame.url.startswith(f"{self.url}/"):
+            self.faults.append(f"a visit to {frame.url}")
+
+    def leave(self, url):
+        """Unload the console, and return the page, which now rests on the server at `url`."""
+        self.page.mouse.move(0, 0)
+        self.page.unroute_all(behavior="ignoreErrors")
+        for event, listener in self._listeners.items():
+            self.page.remove_listener(event, listener)
+        self.page.goto(f"{url}/healthz")
+        return self.page
 
     def open(self, address=""):
         self.page.goto(f"{self.url}/#/{address}")

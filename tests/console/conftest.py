@@ -13,6 +13,12 @@ def browser(temporal_address):
 
 
 @pytest.fixture(scope="package")
+def idle_pages(browser):
+    """The console loads in a used page with half the work that it takes in a new one."""
+    return []
+
+
+@pytest.fixture(scope="package")
 def office(temporal_address):
     office = Office()
     settings = {"temporal_ui": "http://127.0.0.1:8233", "max_upload_bytes": 200_000}
@@ -26,15 +32,15 @@ def ana(office):
 
 
 @pytest.fixture
-def visit(browser, office):
+def visit(browser, idle_pages, office):
     """Opens the console as a person, in their conversation unless told otherwise. Any fault in it fails the test."""
     visitors = []
 
     def visit(person=None, address=None, *, url=None, **options):
-        visitors.append(Visitor(browser, url or office.stack.url, person and person.token, **options))
+        page = idle_pages.pop() if idle_pages else browser.new_page()
+        visitors.append(Visitor(page, url or office.stack.url, person and person.token, **options))
         return visitors[-1].open(person.address if person and address is None else address or "")
 
     yield visit
-    for visitor in visitors:
-        visitor.context.close()
+    idle_pages.extend(visitor.leave(office.stack.url) for visitor in reversed(visitors))
     assert [fault for visitor in visitors for fault in visitor.faults] == []

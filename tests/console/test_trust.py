@@ -77,7 +77,7 @@ def test_a_host_application_can_sign_people_in_by_its_own_header(temporal_addres
         return Principal(headers["x-user"], [], ["default"]) if "x-user" in headers else None
 
     with Stack(app, temporal_address=temporal_address, worker=False) as stack:
-        me = visit(url=stack.url, extra_http_headers={"X-User": "hosted-hana"})
+        me = visit(url=stack.url, headers={"X-User": "hosted-hana"})
         expect(me.nav.get_by_text("hosted-hana")).to_be_visible()
         expect(me.button("Sign out")).to_have_count(0)
 
