@@ -24,12 +24,17 @@ settings.load_profile("quick")
 gc.set_threshold(20_000)
 # Temporal's server then spends memory to save processor time.
 os.environ.setdefault("GOGC", "400")
+# Some tests run pytest on a user's project, which has none of the plugins that are installed here.
+os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
 
 
 def pytest_collection_modifyitems(items):
-    """The files with the fewest tests have the longest. Begun last, they would leave the other processes idle."""
+    """The files with the fewest tests have the longest. Begun last, they would leave the other processes idle.
+
+    The console's come together, since its browser and stack last only until a file of another folder.
+    """
     sizes = Counter(item.path for item in items)
-    items.sort(key=lambda item: sizes[item.path])
+    items.sort(key=lambda item: (item.path.parent.name != "console", sizes[item.path]))
 
 
 @pytest.fixture(scope="session", autouse=True)
