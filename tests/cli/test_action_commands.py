@@ -79,6 +79,7 @@ def test_memory_is_set_shown_and_forgotten(refunds, command):
 
 
 @pytest.mark.usefixtures("shared_temporal")
+@pytest.mark.usefixtures("shared_temporal")
 def test_dev_warns_of_a_missing_lookup_and_commands_act_as_the_token_with_and_without_it(shell, stanchion, monkeypatch):
     (shell.folder / "app.py").write_text(
         "from stanchion import Agent, App\n"

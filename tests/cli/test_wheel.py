@@ -18,7 +18,9 @@ def test_a_built_wheel_reviews_documents_outside_the_checkout(shell, tmp_path_fa
     where = [sys.executable, "-P", "-c", "import stanchion; print(stanchion.__file__)"]
     found = subprocess.run(where, env={"PYTHONPATH": str(installed)}, capture_output=True, text=True, check=True)
 
-    review = shell.run("review", *(shell.folder / "documents").iterdir(), PYTHONPATH=str(installed))
+    # With bytecode, the reader of each file does not compile the package again.
+    shell.environment |= {"PYTHONPATH": str(installed), "PYTHONDONTWRITEBYTECODE": ""}
+    review = shell.run("review", *(shell.folder / "documents").iterdir())
 
     assert Path(found.stdout).is_relative_to(installed)
     assert review.status == 0

@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
@@ -26,6 +27,37 @@ def _plain(attributes):
     return {each.key: getattr(each.value, each.value.WhichOneof("value")) for each in attributes}
 
 
+# Cached, since tests ask again and again while they wait.
+@cache
+def _spans_in(body):
+    return [
+        Span(
+            span.name,
+            span.trace_id.hex(),
+            span.span_id.hex(),
+            span.parent_span_id.hex(),
+            _plain(span.attributes),
+            span.status.code == span.status.STATUS_CODE_ERROR,
+            _plain(process.resource.attributes),
+        )
+        for process in ExportTraceServiceRequest.FromString(body).resource_spans
+        for scope in process.scope_spans
+        for span in scope.spans
+    ]
+
+
+@cache
+def _points_in(body, name):
+    return [
+        point
+        for process in ExportMetricsServiceRequest.FromString(body).resource_metrics
+        for scope in process.scope_metrics
+        for metric in scope.metrics
+        if metric.name == name
+        for point in getattr(metric, metric.WhichOneof("data")).data_points
+    ]
+
+
 class Collector(ThreadingHTTPServer):
     def __init__(self):
         super().__init__((LOOPBACK, 0), _Handler)
@@ -33,32 +65,14 @@ class Collector(ThreadingHTTPServer):
         self.bodies = {"/v1/traces": [], "/v1/metrics": []}
 
     def spans(self):
-        return [
-            Span(
-                span.name,
-                span.trace_id.hex(),
-                span.span_id.hex(),
-                span.parent_span_id.hex(),
-                _plain(span.attributes),
-                span.status.code == span.status.STATUS_CODE_ERROR,
-                _plain(process.resource.attributes),
-            )
-            for body in self.bodies["/v1/traces"]
-            for process in ExportTraceServiceRequest.FromString(body).resource_spans
-            for scope in process.scope_spans
-            for span in scope.spans
-        ]
+        return [span for body in self.bodies["/v1/traces"] for span in _spans_in(body)]
 
     def points(self, name, labels=None):
         """Every report of a metric with these labels, oldest first."""
         return [
             point
             for body in self.bodies["/v1/metrics"]
-            for process in ExportMetricsServiceRequest.FromString(body).resource_metrics
-            for scope in process.scope_metrics
-            for metric in scope.metrics
-            if metric.name == name
-            for point in getattr(metric, metric.WhichOneof("data")).data_points
+            for point in _points_in(body, name)
             if (labels or {}).items() <= _plain(point.attributes).items()
         ]
 

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import pytest
 from sqlalchemy import select
@@ -27,6 +28,7 @@ from tests.support.by_hand import ANA, RITA, PlayedRun, PlayedTask, follow_file,
 IBAN = "DE89370400440532013000"
 
 
+@cache
 def bank(instructions="Pay.", over=100, hooks=(), upsert="upsert"):
     app = App()
 
@@ -125,7 +127,7 @@ def test_a_new_message_comes_last_and_the_current_release_is_the_default(host, d
     assert current[1:] == [*same[1:], "Only half."]
 
 
-@pytest.mark.parametrize("change", [{"over": 5}, {"hooks": ["note"]}])
+@pytest.mark.parametrize("change", [{"over": 5}, {"hooks": ("note",)}])
 def test_the_same_release_is_refused_once_its_safeguards_have_changed(host, database, change):
     original = ended(host)
     publish(bank(**change), database)
@@ -151,7 +153,7 @@ def test_a_run_that_was_stopped_before_it_began_can_be_forked(host):
 
 
 def test_what_the_turns_own_hook_added_is_not_carried(database):
-    original = PlayedRun(publish(bank(hooks=["note"]), database))
+    original = PlayedRun(publish(bank(hooks=("note",)), database))
     hook = original.claim(original.next_turn())
     original.record(original.record(hook, HookAnswer("patched", patch={"context": "A note."})), reply("Done."))
     publish(bank(), database)

@@ -67,6 +67,11 @@ def publish(app, database, **settings):
 
 def publish_payer(database):
     """The agent `payer` has a gated tool named for each kind of effect, and `ungated`, which writes."""
+    return publish(_payer_app(), database)
+
+
+@cache
+def _payer_app():
     app, gate = App(), Approval(expires_seconds=APPROVAL_SECONDS)
 
     def pay(amount: int = 1): ...
@@ -78,7 +83,7 @@ def publish_payer(database):
     tools = ["read", "idempotent", "undeclared", "write", "ungated", "recall", "remember", "ask_user"]
     executors = [{"name": "clerk", "tools": ["ungated"], "limits": {"seconds": APPROVAL_SECONDS}}]
     app.add(Agent(name="payer", mode="plan", parallel=True, tools=tools, executors=executors))
-    return publish(app, database)
+    return app
 
 
 def upload(database, *texts, name="plan.md", mark="", replacing=None):

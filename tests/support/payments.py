@@ -1,5 +1,7 @@
 """An agent that pays invoices, under tiers and `sourced`, to be played by hand."""
 
+from functools import cache
+
 from stanchion import Agent, App, Approval, File, Principal
 from stanchion.engine.work import RunHook, ToolAnswer, Work
 from stanchion.store.actions import approvals
@@ -43,12 +45,15 @@ def payments_app(*flows, hooks=(), approval=TIERS, sourced=None):
     return app
 
 
+_usual_app = cache(payments_app)
+
+
 class Payment(PlayedRun):
     """Ana has attached the invoice."""
 
     @classmethod
     def start(cls, database, **options):
-        return cls(publish(payments_app(**options), database))
+        return cls(publish(payments_app(**options) if options else _usual_app(), database))
 
     def _start(self, agent, text="Pay this."):
         self._converse_with(agent)

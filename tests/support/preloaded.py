@@ -5,6 +5,7 @@ import importlib
 import pkgutil
 
 from sqlalchemy.orm import configure_mappers
+from temporalio.worker._worker import load_default_build_id
 
 from stanchion.api.application import _every_route
 from stanchion.cli import commands
@@ -14,9 +15,12 @@ for module in (
     *(each.name for each in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}.")),
     *("stanchion.worker", "stanchion.stack.api_server", "stanchion.providers.openai_chat", "tests.support.forked"),
     *("alembic.command", "genai_prices.data", "psycopg", "pytest"),
+    *("anyio._backends._asyncio", "httpcore2", "stanchion.testing", "uvicorn.protocols.http.auto"),
 ):
     importlib.import_module(module)
 configure_mappers()
-_every_route()
 expressions.references("input")  # The first builds the parser.
+# FastAPI prepares a route when it first tries it, and Temporal hashes every module for a process's first worker.
+_every_route().matches({"type": "http", "method": "GET", "path": "/v1/no/such/route", "headers": []})
+load_default_build_id()
 gc.freeze()
