@@ -5,7 +5,6 @@ import importlib
 import pkgutil
 
 from sqlalchemy.orm import configure_mappers
-from temporalio.worker._worker import load_default_build_id
 
 from stanchion.api.application import _every_route
 from stanchion.cli import commands
@@ -20,7 +19,6 @@ for module in (
     importlib.import_module(module)
 configure_mappers()
 expressions.references("input")  # The first builds the parser.
-# FastAPI prepares a route when it first tries it, and Temporal hashes every module for a process's first worker.
+# FastAPI prepares a route when it first tries it.
 _every_route().matches({"type": "http", "method": "GET", "path": "/v1/no/such/route", "headers": []})
-load_default_build_id()
 gc.freeze()
