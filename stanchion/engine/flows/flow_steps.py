@@ -46,7 +46,7 @@ _OPEN_VISITS = (
     select(RoleRow, OperationRow)
     .join(_RANKED, _RANKED.c.id == RoleRow.id)
     .outerjoin(OperationRow, OperationRow.id == RoleRow.id + _CALL)
-    .where(_RANKED.c.place <= _RANKED.c.max_parallel + _VISITS_AHEAD)
+    .where(_RANKED.c.place <= _RANKED.c.max_parallel + bindparam("ahead"))
     .order_by(RoleRow.id)
 )
 
@@ -93,7 +93,7 @@ def look(db: Tx, flow: FlowRef, known: FlowState | None = None) -> Verdict | Ope
             endings.end_role(db, run, visit, error=runs.reason_to_halt(db, run, visit) or _LOST)
     release, step = flows.release_of(db, run.release_id), flow_states.present_step(db, run.id)
     halt = runs.reason_to_halt(db, run, root.role)
-    if not halt and (visits := db.execute(_OPEN_VISITS, {"run": run.id, "step": step}).all()):
+    if not halt and (visits := db.execute(_OPEN_VISITS, {"run": run.id, "step": step, "ahead": _VISITS_AHEAD}).all()):
         return _open_step(release, root, visits)
     if flow.in_hand:
         return Verdict("done")

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from stanchion.domain.access import Principal
 from stanchion.domain.cards import Phase, card_body, check_transition
@@ -16,6 +16,7 @@ from stanchion.store.people import access
 from stanchion.store.tables import CardRow, ConversationRow, RoleRow, RunRow, SourceRow
 
 _ACTIVITY_INTERVAL = timedelta(seconds=1)
+_OF_RUN = select(CardRow).where(CardRow.run_id == bindparam("run"))
 
 
 def card_view(card: CardRow) -> Card:
@@ -30,7 +31,7 @@ def card_view(card: CardRow) -> Card:
 
 
 def card_of(db: Tx, run: RunRow) -> CardRow:
-    return db.scalars(select(CardRow).where(CardRow.run_id == run.id)).one()
+    return db.scalars(_OF_RUN, {"run": run.id}).one()
 
 
 def announce(db: Tx, card: CardRow) -> None:

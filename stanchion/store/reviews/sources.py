@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Text, cast, select
+from sqlalchemy import ColumnElement, Executable, Text, bindparam, cast, select
 from sqlalchemy.orm import InstrumentedAttribute, object_session
 
 from stanchion.domain.access import Basis, Principal, joined
@@ -25,6 +25,22 @@ from stanchion.store.reviews import files, readings
 from stanchion.store.tables import FileRow, FileVersionRow, ForkRow, ReadingRow, RoleRow, RunRow, SourceRow
 
 _NOT_GIVEN = "you were not given that passage. Cite a label that you have seen, such as s1.4."
+_OF_CONVERSATION = SourceRow.conversation_id == bindparam("conversation")
+_PRESENT_NAMES = (
+    select(SourceRow.number, SourceRow.file_id, FileVersionRow.name, FileVersionRow.content_hash)
+    .join(FileRow, FileRow.id == SourceRow.file_id)
+    .join(FileVersionRow, (FileVersionRow.file_id == FileRow.id) & (FileVersionRow.version == FileRow.version))
+    .where(_OF_CONVERSATION)
+)
+_READINGS = (
+    select(SourceRow.number, FileRow, FileVersionRow, ReadingRow)
+    .join(FileRow, FileRow.id == SourceRow.file_id)
+    .join(FileVersionRow, (FileVersionRow.file_id == SourceRow.file_id) & (FileVersionRow.version == SourceRow.version))
+    .join(ReadingRow, (ReadingRow.file_id == SourceRow.file_id) & (ReadingRow.version == SourceRow.version))
+    .where(_OF_CONVERSATION, ReadingRow.parser_revision == SourceRow.parser_revision)
+    .order_by(SourceRow.number)
+)
+_NUMBERED_READINGS = _READINGS.where(SourceRow.number.in_(bindparam("numbers")))
 
 
 @dataclass(frozen=True)
@@ -94,12 +110,7 @@ def replacements(db: Tx, conversation_id: str) -> dict[str, str]:
 
     Files that were attached together stand together, and equal content replaces nothing.
     """
-    rows = db.execute(
-        select(SourceRow.number, SourceRow.file_id, FileVersionRow.name, FileVersionRow.content_hash)
-        .join(FileRow, FileRow.id == SourceRow.file_id)
-        .join(FileVersionRow, (FileVersionRow.file_id == FileRow.id) & (FileVersionRow.version == FileRow.version))
-        .where(SourceRow.conversation_id == conversation_id)
-    ).all()
+    rows = db.execute(_PRESENT_NAMES, {"conversation": conversation_id}).all()
     if len({row.name for row in rows}) == len({(row.name, row.content_hash) for row in rows}):
         return {}
     numbered = {row.number: row for row in rows}
@@ -152,20 +163,15 @@ def mentions(column: InstrumentedAttribute[Any], record_id: str) -> ColumnElemen
 
 def readings_of(db: Tx, run: RunRow) -> list[tuple[FileRow, Material]]:
     """Also those of files that have been replaced or closed since."""
-    return readings_where(db, run.scope_id, SourceRow.number.in_(run.sources)) if run.sources else []
+    return _readings(db, _NUMBERED_READINGS, conversation=run.scope_id, numbers=run.sources) if run.sources else []
 
 
 def readings_where(db: Tx, conversation_id: str, wanted: ColumnElement[bool]) -> list[tuple[FileRow, Material]]:
-    of_version = (FileVersionRow.file_id == SourceRow.file_id) & (FileVersionRow.version == SourceRow.version)
-    of_reading = (ReadingRow.file_id == SourceRow.file_id) & (ReadingRow.version == SourceRow.version)
-    rows = db.execute(
-        select(SourceRow.number, FileRow, FileVersionRow, ReadingRow)
-        .join(FileRow, FileRow.id == SourceRow.file_id)
-        .join(FileVersionRow, of_version)
-        .join(ReadingRow, of_reading & (ReadingRow.parser_revision == SourceRow.parser_revision))
-        .where(SourceRow.conversation_id == conversation_id, wanted)
-        .order_by(SourceRow.number)
-    )
+    return _readings(db, _READINGS.where(wanted), conversation=conversation_id)
+
+
+def _readings(db: Tx, query: Executable, **values: Any) -> list[tuple[FileRow, Material]]:
+    rows = db.execute(query, values)
     return [(file, Material(number, version, reading)) for number, file, version, reading in rows]
 
 
