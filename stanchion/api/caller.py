@@ -1,5 +1,6 @@
 """What routes are given."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar
@@ -8,7 +9,7 @@ from fastapi import APIRouter, Depends, Header, Query, Request
 from pydantic import BaseModel
 
 from stanchion.api.intake import SignedInRoute
-from stanchion.api.state import runtime_of
+from stanchion.api.state import runtime_of, write_slots_of
 from stanchion.domain.access import Principal
 from stanchion.domain.schemas import digest
 from stanchion.runtime import Runtime
@@ -36,6 +37,7 @@ def _seen(db: Tx, principal: Principal, work: Callable[..., Result], /, *args: A
 class _Caller:
     runtime: Runtime
     principal: Principal
+    write_slots: asyncio.Semaphore
 
     async def read(
         self,
@@ -51,15 +53,14 @@ class _Caller:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
-        return await self.runtime.write(_seen, self.principal, work, *args, **kwargs)
+        async with self.write_slots:
+            return await self.runtime.write(_seen, self.principal, work, *args, **kwargs)
 
 
 @dataclass(frozen=True)
-class _Command:
+class _Command(_Caller):
     """A POST. With an Idempotency-Key, a repeat gets the first answer and changes nothing."""
 
-    runtime: Runtime
-    principal: Principal
     key: RequestKey | None
     answer_type: type[BaseModel]
 
@@ -75,11 +76,11 @@ class _Command:
         def run_once(db: Tx, principal: Principal) -> BaseModel:
             return self.answer_type.model_validate(idempotency.run_once(db, self.key, lambda _: command(db, principal)))
 
-        return await self.runtime.write(_seen, self.principal, run_once)
+        return await self.write(run_once)
 
 
 async def _caller(request: Request) -> _Caller:
-    return _Caller(runtime_of(request), request.state.principal)
+    return _Caller(runtime_of(request), request.state.principal, write_slots_of(request))
 
 
 async def _command(request: Request, idempotency_key: Annotated[str | None, Header(max_length=255)] = None) -> _Command:
@@ -88,7 +89,7 @@ async def _command(request: Request, idempotency_key: Annotated[str | None, Head
         key = RequestKey(
             digest([principal.name, request.scope["path"], idempotency_key]), digest(request.state.json or {})
         )
-    return _Command(runtime_of(request), principal, key, request.scope["route"].response_model)
+    return _Command(runtime_of(request), principal, write_slots_of(request), key, request.scope["route"].response_model)
 
 
 async def _paging(

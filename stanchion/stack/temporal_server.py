@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
@@ -28,6 +29,7 @@ TUNING = {
     "journal_mode=WAL": "--sqlite-pragma",
     "synchronous=FULL": "--sqlite-pragma",
 }
+GO_RUNTIME = {"GOMAXPROCS": "1"}
 RETENTION = timedelta(days=365)
 USUAL_PORTS = (7233, 8233)
 _START_ATTEMPTS = 3
@@ -133,7 +135,7 @@ class TemporalServer:
         command += ["--db-filename", self._folder / "temporal.db", "--namespace", self._namespace]
         for setting, flag in self._tuning.items():
             command += [flag, setting]
-        self._process = self._running.enter_context(tethered(command, self._log))
+        self._process = self._running.enter_context(tethered(command, self._log, env=GO_RUNTIME | os.environ))
 
     async def _wait_until_serving(self) -> None:
         # Another process can take a port between our choosing it and the server binding it. So we trust only the
