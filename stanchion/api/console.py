@@ -1,12 +1,16 @@
 """Serves the console's static files."""
 
+import asyncio
+import hashlib
 from pathlib import Path
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Response
+from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.routing import Mount
 from starlette.types import Scope
 
+_FOLDER = Path(__file__).parents[1] / "console"
 _POLICY = [
     "default-src 'none'",
     *(f"{kind}-src 'self'" for kind in ("script", "style", "font", "img", "connect")),
@@ -19,7 +23,6 @@ _POLICY = [
 ]
 _HEADERS = {
     "Content-Security-Policy": "; ".join(_POLICY),
-    # The files' names hold no version, so a browser must ask again, or it could mix the modules of two releases.
     "Cache-Control": "no-cache",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
@@ -27,18 +30,31 @@ _HEADERS = {
 
 
 class _ConsoleFiles(StaticFiles):
+    """The page names its files under their version, so a browser keeps them and never mixes those of two releases."""
+
+    _version = ""
+
+    async def page(self) -> Response:
+        self._version, text = await asyncio.to_thread(
+            lambda: (_present_version(), (_FOLDER / "index.html").read_text())
+        )
+        return HTMLResponse(text.replace('"console/', f'"console@{self._version}/'), headers=_HEADERS)
+
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
         response.headers.update(_HEADERS)
+        if scope["path_params"].get("version") == self._version:
+            response.headers["Cache-Control"] = "max-age=31536000, immutable"
         return response
 
 
+def _present_version() -> str:
+    stamps = [(facts.st_mtime_ns, facts.st_size) for facts in map(Path.lstat, sorted(_FOLDER.rglob("*")))]
+    return hashlib.sha256(repr(stamps).encode()).hexdigest()[:12]
+
+
 def serve_console(api: FastAPI) -> None:
-    files = _ConsoleFiles(directory=Path(__file__).parents[1] / "console")
-
-    @api.get("/", include_in_schema=False)
-    async def index(request: Request) -> Response:
-        return await files.get_response("index.html", request.scope)
-
+    files = _ConsoleFiles(directory=_FOLDER)
+    api.add_api_route("/", files.page, include_in_schema=False)
     # First, since a page asks for dozens of files, and each would be tried against every route of the API.
-    api.router.routes.insert(0, Mount("/console", files))
+    api.router.routes[:0] = [Mount("/console@{version}", files), Mount("/console", files)]

@@ -93,7 +93,8 @@ def test_a_quiet_stream_notices_a_lost_notification_and_a_deletion(start_stack, 
 
 def test_waiting_reads_a_busy_run_only_when_its_status_changes(takeover, monkeypatch):  # noqa: F811
     monkeypatch.setattr(runs, "_LOOK_AGAIN_SECONDS", 600)
-    looks, waiting = calls_of(monkeypatch, audit, "get_run"), threading.Event()
+    looks, reads = (calls_of(monkeypatch, audit, name) for name in ("owners_of_busy_runs", "get_run"))
+    waiting = threading.Event()
     replies = [*(call("echo", {"text": str(turn)}) for turn in range(10)), "Done."]
     deployment = takeover(lambda request: waiting.wait(60) and replies[request.number - 1], echoing)
     deployment.start_worker(fault="")
@@ -106,8 +107,8 @@ def test_waiting_reads_a_busy_run_only_when_its_status_changes(takeover, monkeyp
         waiting.set()
         assert answer.result(timeout=50)["output"] == "Done."
 
-    # At the start and at the end, and once more when PostgreSQL's listener connects.
-    assert len(looks) <= 3
+    # A look at the start and a read at the end, and one more of each when PostgreSQL's listener connects.
+    assert len(looks) <= 2 and len(reads) <= 2
 
 
 def echoing():

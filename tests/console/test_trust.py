@@ -126,3 +126,16 @@ def test_the_page_is_served_under_a_strict_policy(office):
         assert (policy["default-src"], policy["frame-ancestors"]) == ("'none'", "'none'")
         assert {allowed for name, allowed in policy.items() if name.endswith("-src")} == {"'none'", "'self'"}
         assert headers["cache-control"] == "no-cache"
+
+
+def test_a_browser_keeps_only_the_files_of_the_version_that_the_server_has(office):
+    page = httpx2.get(office.stack.url, trust_env=False)
+    [script] = re.findall(r'<script type="module" src="(console@\w+/main.js)"', page.text)
+
+    present, other = (
+        httpx2.get(f"{office.stack.url}/{path}", trust_env=False) for path in (script, "console@0/main.js")
+    )
+
+    assert present.text == other.text
+    kept = [answer.headers["cache-control"] for answer in (page, present, other)]
+    assert kept == ["no-cache", "max-age=31536000, immutable", "no-cache"]
