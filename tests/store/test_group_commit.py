@@ -107,3 +107,15 @@ def test_a_locked_conversation_holds_up_no_other(postgres_url):
         asyncio.run(finish_both())
 
         assert (locked.result(), free.result()) == ("late", "salt")
+
+
+def test_a_value_that_the_database_refuses_fails_only_its_own_step(runs):
+    def too_large(db, state):
+        state.role.undercount = 2**70
+
+    first, refused, last = runs
+    step = refused.claim_held.step
+    outcomes = together(first.finish("salt"), refused.host.commit_step(step, too_large), last.finish(1))
+
+    assert [isinstance(each, Exception) for each in outcomes] == [False, True, False]
+    assert [run.result() for run in runs] == ["salt", None, 1]

@@ -6,7 +6,7 @@ Most steps change nothing else, and the ORM's lock, load and flush would cost se
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from sqlalchemy import Column, Engine
@@ -117,11 +117,15 @@ def commit_unchanged(engine: Engine, commits: Sequence[GuardedCommit]) -> list[G
     for commit in commits:
         for point in commit.changes.fault_points:
             crash_point(*point)
+    driver: Any = engine.dialect.loaded_dbapi
+    # One step's refused value must not fail the others. None is written then, and each goes to a transaction.
+    refusals = driver.DataError, driver.IntegrityError, OverflowError
     # The pool rolls back whatever is not committed here.
-    with closing(engine.raw_connection()) as pooled:
+    with closing(engine.raw_connection()) as pooled, suppress(*refusals):
         if engine.dialect.name == "sqlite":
             return _commit_to_sqlite(pooled.driver_connection, commits)
         return _commit_to_postgres(pooled, commits)
+    return []
 
 
 def _commit_to_sqlite(connection: Any, commits: Sequence[GuardedCommit]) -> list[GuardedCommit]:
