@@ -1,6 +1,5 @@
 """What routes are given."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar
@@ -9,7 +8,7 @@ from fastapi import APIRouter, Depends, Header, Query, Request
 from pydantic import BaseModel
 
 from stanchion.api.intake import SignedInRoute
-from stanchion.api.state import runtime_of, write_slots_of
+from stanchion.api.state import WriteSlots, runtime_of, write_slots_of
 from stanchion.domain.access import Principal
 from stanchion.domain.schemas import digest
 from stanchion.runtime import Runtime
@@ -37,7 +36,7 @@ def _seen(db: Tx, principal: Principal, work: Callable[..., Result], /, *args: A
 class _Caller:
     runtime: Runtime
     principal: Principal
-    write_slots: asyncio.Semaphore
+    write_slots: WriteSlots
 
     async def read(
         self,
@@ -53,7 +52,7 @@ class _Caller:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
-        async with self.write_slots:
+        async with self.write_slots.taken_by(self.principal.name):
             return await self.runtime.write(_seen, self.principal, work, *args, **kwargs)
 
 

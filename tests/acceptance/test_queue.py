@@ -1,6 +1,9 @@
 """Runs wait as `queued` until a worker has room, and past a limit they are refused."""
 
+from concurrent.futures import ThreadPoolExecutor
 from threading import Event
+
+import psycopg
 
 from stanchion import App, Approval
 from stanchion.testing import call, say
@@ -8,6 +11,7 @@ from tests.support.agent_runs import Run, app_with, echo, outcome
 from tests.support.desk import signed_in
 from tests.support.flows import flow_app, flow_of, giving
 from tests.support.refunds import refusal
+from tests.support.waiting import wait_until
 
 
 def test_runs_under_way_finish_before_queued_ones_begin_and_those_begin_in_order(start_stack, database_url):
@@ -55,3 +59,19 @@ def test_past_the_backlog_of_a_person_or_of_all_nothing_more_is_accepted(start_s
     assert refusal(ben.client.start_task, ben.conversation, "Check.") == (429, "too_many_queued")
     first.stop()
     assert first.client.send_message(conversation, "Go.")["disposition"] == "started"
+
+
+def test_requests_that_wait_for_one_persons_conversation_hold_up_nobody_else(start_stack, postgres_url):
+    stack = start_stack(app_with(), worker=False, database_url=postgres_url)
+    ana, ben = stack.client("ana"), stack.client("ben")
+    locked = ana.create_conversation("helper")["id"]
+
+    with ThreadPoolExecutor(13) as pool, psycopg.connect(postgres_url) as paused_worker:
+        paused_worker.execute("SELECT 1 FROM streams WHERE id = %s FOR UPDATE", [locked])
+        sent = [pool.submit(ana.send_message, locked, "Go.") for _ in range(12)]
+        waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+        wait_until(lambda: paused_worker.execute(waiting).fetchone()[0] >= 4)
+
+        assert pool.submit(ben.create_conversation, "helper").result(timeout=5)["agent"] == "helper"
+
+    assert len({each.result()["message_id"] for each in sent}) == 12
