@@ -70,8 +70,9 @@ async def running_worker(runtime: Runtime, *, keeps_tracebacks: bool = False) ->
         activities = Activities(runtime, code, watcher, keeps_tracebacks=keeps_tracebacks)
         parts.push_async_callback(activities.aclose)
         await parts.enter_async_context(_temporal_worker(runtime, activities))
-        await parts.enter_async_context(_reading_worker(runtime))
+        # The drain begins just as that worker stops polling, or it would claim calls only to give them up.
         parts.callback(watcher.hand_over_after, runtime.settings.drain_seconds)
+        await parts.enter_async_context(_reading_worker(runtime))
         parts.enter_context(runtime.relay.admitting(runtime.load))
         yield
 
