@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from temporalio import activity
+
 from stanchion.activities.cleanup import remove_temporary_files
 from stanchion.activities.handovers import hand_over_files
 from stanchion.activities.walker import Walker
@@ -55,7 +57,7 @@ class Flows:
                 return Verdict("done", visits=due, steps=made)
             quick = [visit for visit in waiting if _is_likely_quick(visit, in_hand)]
             unfinished = await self._make_visits(flow, quick, in_hand, shares_until, made)
-            if unfinished or time.monotonic() >= shares_until:
+            if unfinished or not _may_go_on(shares_until):
                 return Verdict("done", visits=unfinished, steps=made, has_more=True)
         if found.next == "ended":
             self._states.drop(flow.run_id)
@@ -142,10 +144,14 @@ class Flows:
                         made.append(running.pop(walk).node)
                     else:
                         unfinished.append(running.pop(walk))
-                may_begin = time.monotonic() < until
+                may_begin = _may_go_on(until)
         finally:
             for walk in running:
                 walk.cancel()
+
+
+def _may_go_on(until: float) -> bool:
+    return time.monotonic() < until and not activity.is_worker_shutdown()
 
 
 def _fan_out_of(visit: PlannedVisit) -> tuple[str, int]:

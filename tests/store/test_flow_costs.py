@@ -25,10 +25,10 @@ from tests.support.flows import edge, fan_out, flow_app, flow_of, giving
 PAGE = "x" * 2000
 
 
-async def advance_in_one_activity(run):
+async def advance_in_one_activity(run, environment=None):
     async with running_user_code(None) as code:
         activities = Activities(run.host, code, Watcher(run.host.database))
-        await ActivityEnvironment().run(activities.advance_flow, FlowRef(run.id))
+        return await (environment or ActivityEnvironment()).run(activities.advance_flow, FlowRef(run.id))
 
 
 def gathering(reducer):
@@ -82,6 +82,19 @@ def test_the_visits_of_a_fan_out_do_not_outdate_each_other(costs):
 
     assert output == list(range(300))
     assert statements < 80
+
+
+def test_a_stopping_worker_leaves_further_steps_and_visits_to_another(database, monkeypatch):
+    monkeypatch.setattr("stanchion.activities.flows.SHARING_SECONDS", 1000)
+    monkeypatch.setattr("stanchion.activities.flows.QUICK_SECONDS", 1000)
+    run = PlayedFlow(publish(flow_app(fan_out(giving("item"), max_parallel=1)), database), input=[1, 2, 3])
+    stopping = ActivityEnvironment()
+    stopping.worker_shutdown()
+
+    verdicts = [asyncio.run(advance_in_one_activity(run, each)) for each in (stopping, stopping, None)]
+
+    assert [verdict.steps for verdict in verdicts] == [["split"], ["each"], ["each", "each"]]
+    assert run.now().output == [1, 2, 3]
 
 
 def take_steps(run, *values):
