@@ -155,7 +155,7 @@ class Http:
     async def open(self) -> AsyncIterator[Any]:
         http = httpx2.AsyncClient(
             headers=self._headers,
-            verify=tls.context_for(self._url),
+            verify=tls.trusting_context(),  # The library follows a redirect from http:// to https://.
             timeout=None,  # Each call has its own limit.
             limits=httpx2.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS),
             event_hooks={"response": [self._note_status, self._bound]},
