@@ -45,6 +45,8 @@ def main() -> None:
             (extension,), (channel, lifeline) = FORK_REQUEST.unpack(received[0]), received[1]
             _warm_up(extension.decode())
             if os.fork() == 0:
+                # Held open here, the socket would keep requests waiting for a server that has died.
+                os.dup2(os.open(os.devnull, os.O_RDONLY), requests.fileno())
                 _answer(channel, lifeline)
                 os._exit(0)
             os.close(channel)

@@ -81,6 +81,31 @@ def test_a_fork_server_that_has_died_is_replaced():
     assert asyncio.run(read_isolated("a.txt", "Second.")).passages[0].text == "Second."
 
 
+def test_a_file_does_not_wait_for_another_files_reader_when_the_fork_server_dies():
+    async def scenario():
+        await until(lambda: readers() == [])
+        slow = asyncio.create_task(read_isolated("a.md", SLOW))
+        (reader,) = await until(readers)
+        await until(lambda: reader.cpu_times().user > 0.05)
+        server = reader.parent()
+        reader.suspend()
+        server.suspend()
+        try:
+            await until(lambda: server.status() == psutil.STATUS_STOPPED)
+            queued = asyncio.create_task(read_isolated("a.txt", "Quick."))
+            await asyncio.sleep(0)  # Its first step sends the request.
+            server.kill()
+            with pytest.raises(isolated.ReaderCrashed):
+                await asyncio.wait_for(queued, 5)
+        finally:
+            reader.kill()
+            await asyncio.gather(slow, return_exceptions=True)
+        await until(lambda: server.status() == psutil.STATUS_ZOMBIE)
+        assert (await read_isolated("a.txt", "Again.")).passages[0].text == "Again."
+
+    asyncio.run(scenario())
+
+
 def test_a_reader_that_takes_too_long_is_stopped(monkeypatch):
     monkeypatch.setattr(isolated, "MAX_SECONDS", 0.2)
 
