@@ -8,7 +8,8 @@ from fastapi import APIRouter, Depends, Header, Query, Request
 from pydantic import BaseModel
 
 from stanchion.api.intake import SignedInRoute
-from stanchion.api.state import WriteSlots, runtime_of, write_slots_of
+from stanchion.api.state import runtime_of, write_slots_of
+from stanchion.api.write_slots import WriteSlots
 from stanchion.domain.access import Principal
 from stanchion.domain.schemas import digest
 from stanchion.runtime import Runtime

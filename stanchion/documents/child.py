@@ -32,6 +32,7 @@ Frame = tuple[str, Any]
 FRAME_LENGTH = struct.Struct("!I")
 # Asks for a reader of files with this extension. The reader's socket and lifeline come with it.
 FORK_REQUEST = struct.Struct("16p")
+FORKED = b"!"
 _PASSAGES_PER_FRAME = 500
 # Recognition gets the processor time that runs leave over.
 _NICENESS = 10
@@ -45,12 +46,13 @@ def main() -> None:
             (extension,), (channel, lifeline) = FORK_REQUEST.unpack(received[0]), received[1]
             _warm_up(extension.decode())
             if os.fork() == 0:
-                # Held open here, the socket would keep requests waiting for a server that has died.
-                os.dup2(os.open(os.devnull, os.O_RDONLY), requests.fileno())
+                requests.close()  # Or the caller would not notice that the server has died.
                 _answer(channel, lifeline)
                 os._exit(0)
             os.close(channel)
             os.close(lifeline)
+            with suppress(ConnectionError):  # The caller has died.
+                requests.send(FORKED)
 
 
 @cache

@@ -96,7 +96,7 @@ async def _frames(job: str, name: str, content: bytes, **options: object) -> Asy
 
 @asynccontextmanager
 async def _reader(extension: str, request: str, content: bytes) -> AsyncIterator[StreamReader]:
-    channel, lifeline = _fork_server.fork(extension)
+    channel, lifeline = await asyncio.to_thread(_fork_server.fork, extension)
     with lifeline:
         answer, sending = await asyncio.open_unix_connection(sock=channel)
         with closing(sending):
@@ -133,18 +133,29 @@ class _ForkServer:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
+        self._requests: socket.socket
 
     def fork(self, extension: str) -> tuple[socket.socket, socket.socket]:
         """Return the reader's socket and its lifeline."""
         (channel, its_channel), (lifeline, its_lifeline) = socket.socketpair(), socket.socketpair()
         with self._lock, its_channel, its_lifeline:
-            if self._process is None or self._process.poll() is not None:
+            ends = [its_channel.fileno(), its_lifeline.fileno()]
+            if not (self._process and self._ask(extension, ends)):
                 self._start()
-            request = child.FORK_REQUEST.pack(extension.encode())
-            socket.send_fds(self._requests, [request], [its_channel.fileno(), its_lifeline.fileno()])
+                self._ask(extension, ends)
         return channel, lifeline
 
+    def _ask(self, extension: str, ends: list[int]) -> bool:
+        """Return False if the server has died. On macOS, a socket that is closed before it is received is lost."""
+        with suppress(ConnectionError):
+            socket.send_fds(self._requests, [child.FORK_REQUEST.pack(extension.encode())], ends)
+            return self._requests.recv(1) == child.FORKED
+        return False
+
     def _start(self) -> None:
+        if self._process:
+            self._requests.close()
+            self._process.wait()
         self._requests, its_end = socket.socketpair()
         with its_end:
             self._process = subprocess.Popen(

@@ -81,7 +81,7 @@ def test_a_fork_server_that_has_died_is_replaced():
     assert asyncio.run(read_isolated("a.txt", "Second.")).passages[0].text == "Second."
 
 
-def test_a_file_does_not_wait_for_another_files_reader_when_the_fork_server_dies():
+def test_a_file_that_waits_for_a_fork_server_that_dies_is_read_by_the_next():
     async def scenario():
         await until(lambda: readers() == [])
         slow = asyncio.create_task(read_isolated("a.md", SLOW))
@@ -93,15 +93,12 @@ def test_a_file_does_not_wait_for_another_files_reader_when_the_fork_server_dies
         try:
             await until(lambda: server.status() == psutil.STATUS_STOPPED)
             queued = asyncio.create_task(read_isolated("a.txt", "Quick."))
-            await asyncio.sleep(0)  # Its first step sends the request.
+            await until(isolated._fork_server._lock.locked)
             server.kill()
-            with pytest.raises(isolated.ReaderCrashed):
-                await asyncio.wait_for(queued, 5)
+            assert (await asyncio.wait_for(queued, 30)).passages[0].text == "Quick."
         finally:
             reader.kill()
             await asyncio.gather(slow, return_exceptions=True)
-        await until(lambda: server.status() == psutil.STATUS_ZOMBIE)
-        assert (await read_isolated("a.txt", "Again.")).passages[0].text == "Again."
 
     asyncio.run(scenario())
 

@@ -1,7 +1,6 @@
 """Conversations, and what their owners ask of them."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +8,7 @@ from sqlalchemy import select
 
 from stanchion.domain import prompts
 from stanchion.domain.access import Principal
-from stanchion.domain.errors import Conflict, Invalid, NotFound, TooLarge
+from stanchion.domain.errors import Conflict, Invalid, TooLarge
 from stanchion.domain.failure import STOPPED
 from stanchion.domain.requests import ConversationChange, NewConversation, NewMessage, NewTask
 from stanchion.domain.text import counted, estimate_tokens, shorten
@@ -50,10 +49,8 @@ def create_conversation(db: Tx, principal: Principal, request: NewConversation) 
 
 
 def locked(db: Tx, principal: Principal, conversation_id: str) -> ConversationRow:
-    # The lock comes first, since a row that was read before it would have to be read again.
-    with suppress(NotFound):
-        streams.lock(db, conversation_id)
     conversation = access.own_conversation(db, principal, conversation_id)
+    streams.lock(db, conversation.id)
     if conversation.deleting:
         raise Conflict("deleting", "The conversation is being deleted. Start a new one.")
     access.require_member(principal, conversation.project)

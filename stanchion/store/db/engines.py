@@ -16,6 +16,8 @@ from stanchion.domain.text import storable
 
 # A server that ends a session says so. A network that drops it says nothing, and only a ping shows that.
 _TRUSTED_SILENCE_SECONDS = 2
+# Without these, a statement on a connection that the network has dropped would wait for a quarter of an hour or more.
+_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 25_000}
 _LEAVING_NO_TRACE = {"autocommit": True, "prepare_threshold": None}
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -45,7 +47,8 @@ def open_engine(address: str, connections: int) -> Engine:
         pool_use_lifo=True,
     )
     if url.get_backend_name() == "postgresql":
-        engine = make(connect_args={"connect_timeout": 5, "prepare_threshold": 1})
+        timeouts = {name: value for name, value in _TIMEOUTS.items() if name not in url.query}
+        engine = make(connect_args={**timeouts, "prepare_threshold": 1})
         return _pinging_after_a_rest(_configured_for_postgres(engine))
     return _configured_for_sqlite(make(connect_args={"timeout": 15, "isolation_level": None}))
 
