@@ -16,7 +16,7 @@ from stanchion.activities.jobs.model import ModelAttempt
 from stanchion.activities.jobs.survey import Surveyor
 from stanchion.activities.jobs.writes import Writes
 from stanchion.activities.tracing import traced
-from stanchion.activities.watcher import Watcher
+from stanchion.activities.watcher import HandedOver, Watcher
 from stanchion.crash_points import crash_point
 from stanchion.domain.errors import NotFound, Unavailable
 from stanchion.domain.steps import Batch, Step, Verdict
@@ -42,6 +42,7 @@ from stanchion.engine.work import (
     Work,
 )
 from stanchion.runtime import Runtime
+from stanchion.shielding import shielded
 from stanchion.tools.builtin import Builtins
 
 _TRIES_TO_KEEP, _PAUSE_SECONDS = 4, 0.1
@@ -73,7 +74,7 @@ class Walker:
 
     async def join(self, step: Step, batch: Batch | None = None) -> Verdict:
         """Temporal gives up on attempts that are merely slow. The walk goes on, and the retry waits for it."""
-        return await asyncio.shield(self.start(step, batch))
+        return await shielded(self.start(step, batch))
 
     def start(self, step: Step, batch: Batch | None = None, claim: Claimer | None = None) -> asyncio.Task[Verdict]:
         """Unless the step's walk is under way. With `claim`, its first commit is the caller's to make."""
@@ -99,6 +100,8 @@ class Walker:
             del self._walks[step]
 
     async def _claim(self, walk: Walk) -> Progress:
+        if activity.is_worker_shutdown():
+            raise HandedOver  # A call that it could not finish would cost an attempt.
         return await self._runtime.commit_step(walk.step, lambda db, state: path.claim(db, self._runtime, state, walk))
 
     async def _take_on(self, work: Work) -> Progress:

@@ -134,7 +134,8 @@ class FunctionTool:
 
 
 def _require_plain_function(name: str, function: Callable[..., Any]) -> None:
-    if not inspect.isroutine(inspect.unwrap(function)):
+    # From Python 3.14, a partial passes for a routine.
+    if isinstance(function, partial) or not inspect.isroutine(inspect.unwrap(function)):
         raise TypeError(f"The tool {name} is a {type(function).__name__}. Wrap it in a function with annotations.")
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise TypeError(f"The tool {name} yields, but a call has one result. Return a list.")

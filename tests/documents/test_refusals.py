@@ -61,7 +61,7 @@ def test_a_file_under_the_wrong_extension_is_refused(name, other):
     ("name", "content", "cause"),
     [
         ("a.json", '{"a": 1,\n"b": }', "line 2, column 6"),
-        ("a.json", "[" * 5000, "nested too deeply"),
+        ("a.json", "[" * 5000 + "]" * 5000, "nested too deeply"),
         ("a.csv", 'Item,Cost\n"Pumps,1\nValves,2\n', "row 2 is never closed"),
     ],
     ids=["json", "nesting", "quote"],

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+from stanchion.shielding import shielded
 from stanchion.store.db.database import Database
 from stanchion.store.db.transaction import Tx
 
@@ -43,5 +44,5 @@ class Gathering:
         keys, trip = self._waiting[kind]
         keys[key] = None
         # One caller that leaves must not cancel the others' trip.
-        found: Mapping[Key, Value] = await asyncio.shield(trip)
+        found: Mapping[Key, Value] = await shielded(trip)
         return found.get(key)

@@ -13,6 +13,7 @@ from typing import IO
 
 from stanchion.domain.errors import Unavailable
 from stanchion.domain.text import shorten
+from stanchion.shielding import shielded
 from stanchion.tools.workspace.script import Ending, Script
 
 _SUPERVISOR = "stanchion.tools.workspace.supervisor"
@@ -45,7 +46,7 @@ async def run_script(script: Script, lock: IO[bytes]) -> Ending:
             supervisor.stdin.write(b".")
     finally:
         supervisor.stdin.close()
-        said, complaint, status = await asyncio.shield(report)
+        said, complaint, status = await shielded(report)
     if status != 0:
         cause = shorten(complaint.decode(errors="replace").strip().rpartition("\n")[2], 300) or f"status {status}"
         raise Unavailable("script_interrupted", f"The script's supervisor failed ({cause}). It may have run in part.")

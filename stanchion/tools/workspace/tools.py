@@ -13,6 +13,7 @@ from stanchion.domain.failure import Failure, failure_of
 from stanchion.domain.text import counted, storable
 from stanchion.engine.watch import epochs_and_stops
 from stanchion.engine.work import RunTool, Superseded, ToolAnswer
+from stanchion.shielding import shielded
 from stanchion.store.db.database import Database
 from stanchion.store.skills import skill_files
 from stanchion.tools.workspace.files import Files
@@ -120,7 +121,7 @@ async def _to_the_end(write: Callable[[], Result]) -> Result:
     """A thread cannot be cancelled, so the lock must not be let go before it has finished."""
     writing = asyncio.ensure_future(asyncio.to_thread(write))
     try:
-        return await asyncio.shield(writing)
+        return await shielded(writing)
     finally:
         await asyncio.wait([writing])
 
