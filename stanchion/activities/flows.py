@@ -128,26 +128,21 @@ class Flows:
         running: dict[asyncio.Task[Verdict], PlannedVisit] = {}
         unfinished: list[PlannedVisit] = []
         may_begin = True
-        try:
-            while True:
-                if may_begin:
-                    for visit in _with_a_slot(waiting, [*in_hand, *unfinished, *running.values()]):
-                        waiting.remove(visit)
-                        step = Step(flow.run_id, visit.role_id, visit.operation_id, 1)
-                        running[asyncio.create_task(self._walker.join(step))] = visit
-                if not running or not (
-                    ended := (await asyncio.wait(running, timeout=QUICK_SECONDS, return_when="FIRST_COMPLETED"))[0]
-                ):
-                    return [*unfinished, *running.values()]
-                for walk in ended:
-                    if walk.exception() is None and walk.result().next == "done":
-                        made.append(running.pop(walk).node)
-                    else:
-                        unfinished.append(running.pop(walk))
-                may_begin = _may_go_on(until)
-        finally:
-            for walk in running:
-                walk.cancel()
+        while True:
+            if may_begin:
+                for visit in _with_a_slot(waiting, [*in_hand, *unfinished, *running.values()]):
+                    waiting.remove(visit)
+                    running[self._walker.start(Step(flow.run_id, visit.role_id, visit.operation_id, 1))] = visit
+            if not running or not (
+                ended := (await asyncio.wait(running, timeout=QUICK_SECONDS, return_when="FIRST_COMPLETED"))[0]
+            ):
+                return [*unfinished, *running.values()]
+            for walk in ended:
+                if walk.exception() is None and walk.result().next == "done":
+                    made.append(running.pop(walk).node)
+                else:
+                    unfinished.append(running.pop(walk))
+            may_begin = _may_go_on(until)
 
 
 def _may_go_on(until: float) -> bool:

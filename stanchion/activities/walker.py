@@ -62,7 +62,7 @@ class Walker:
         # A batch has no other call under way, so its role can be ended at once.
         last = batch.next_turn if batch else step
         return await guarded(
-            lambda: self.join(step, batch),
+            lambda: shielded(self.start(step, batch)),
             lambda: self._runtime.commit_step(last, lambda db, state: path.give_up(db, state, last)),
         )
 
@@ -72,12 +72,11 @@ class Walker:
         self._surveyor.close()
         self._grid_jobs.close()
 
-    async def join(self, step: Step, batch: Batch | None = None) -> Verdict:
-        """Temporal gives up on attempts that are merely slow. The walk goes on, and the retry waits for it."""
-        return await shielded(self.start(step, batch))
-
     def start(self, step: Step, batch: Batch | None = None, claim: Claimer | None = None) -> asyncio.Task[Verdict]:
-        """Unless the step's walk is under way. With `claim`, its first commit is the caller's to make."""
+        """Temporal gives up on attempts that are merely slow. The walk goes on, and the retry is given the same one.
+
+        With `claim`, the walk's first commit is the caller's to make.
+        """
         step = replace(step, workflow_id=activity.info().workflow_id or "")
         if step not in self._walks:
             self._walks[step] = asyncio.create_task(self._walk_as_holder(step, batch, claim or self._claim))
