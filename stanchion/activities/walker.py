@@ -88,6 +88,8 @@ class Walker:
         worker = self._runtime.worker
         worker.holders.add(holder := worker.new_holder())
         try:
+            if activity.is_worker_shutdown():
+                raise HandedOver  # A call that it could not finish would cost an attempt.
             progress = await claim(Walk(replace(step, holder=holder), batch))
             while not isinstance(progress, Verdict):
                 progress = await (self._claim(progress) if isinstance(progress, Walk) else self._take_on(progress))
@@ -99,8 +101,6 @@ class Walker:
             del self._walks[step]
 
     async def _claim(self, walk: Walk) -> Progress:
-        if activity.is_worker_shutdown():
-            raise HandedOver  # A call that it could not finish would cost an attempt.
         return await self._runtime.commit_step(walk.step, lambda db, state: path.claim(db, self._runtime, state, walk))
 
     async def _take_on(self, work: Work) -> Progress:

@@ -12,6 +12,7 @@ from stanchion.domain.flows import expressions
 from stanchion.domain.flows.stepper import Position
 from stanchion.domain.schemas import as_text
 from stanchion.domain.steps import FlowRef
+from stanchion.engine import path
 from stanchion.engine.deletion import erasure
 from stanchion.engine.flows import flow_steps
 from stanchion.engine.work import ToolAnswer
@@ -88,12 +89,12 @@ def test_a_stopping_worker_leaves_further_steps_and_visits_to_another(database, 
     monkeypatch.setattr("stanchion.activities.flows.SHARING_SECONDS", 1000)
     monkeypatch.setattr("stanchion.activities.flows.QUICK_SECONDS", 1000)
     run = PlayedFlow(publish(flow_app(fan_out(giving("item"), max_parallel=1)), database), input=[1, 2, 3])
-    stopping = ActivityEnvironment()
-    stopping.worker_shutdown()
+    stopping, record = ActivityEnvironment(), path.record
+    monkeypatch.setattr(path, "record", lambda *call: stopping.worker_shutdown() or record(*call))
 
     verdicts = [asyncio.run(advance_in_one_activity(run, each)) for each in (stopping, stopping, None)]
 
-    assert [verdict.steps for verdict in verdicts] == [["split"], ["each"], ["each", "each"]]
+    assert [verdict.steps for verdict in verdicts] == [["split"], [], ["each"] * 3]
     assert run.now().output == [1, 2, 3]
 
 
