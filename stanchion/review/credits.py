@@ -33,6 +33,8 @@ _AFTER = (
 )
 _CREDIT_TITLE = re.compile(rf"(?:{_BEFORE}|{_RUN_IN})??{_SORT}(?:{_CREDIT}){_AFTER}", re.IGNORECASE)
 _BILL_TITLE = re.compile(rf"(?:{_BEFORE})??{_SORT}(?:{_BILL}){_AFTER}", re.IGNORECASE)
+# A PDF's widely spaced title comes as single letters, and beside an address each of its words as a cell.
+_SPACED_CELLS = re.compile(r"(?<!\S)[^\W\d](?: (?:\| )?[^\W\d](?!\S)){4,}")
 _ANY_NAME = re.compile(f"{_CREDIT}|{_BILL}")
 _NAME = re.compile(
     rf"(?<![a-z])(?:{_CREDIT}|total credit(?:ed)?(?! card)|(?:amount|total) (?:credited|refunded))(?:betrag)?(?![a-z])",
@@ -95,6 +97,7 @@ def _as_title(line: str) -> _Title:
     if len(line) > _LONGEST_TITLE or _MONEY.search(line):
         return _Title()
     line = line.strip("*=_# ") if line[1::2].strip() else line[::2]  # As in "C R E D I T".
+    line = _SPACED_CELLS.sub(lambda letters: re.sub("[ |]", "", letters[0]), line)
     found = _ANY_NAME.search(line.lower()) and (_CREDIT_TITLE.fullmatch(line) or _BILL_TITLE.fullmatch(line))
     # A row of a list, such as a statement, speaks only for itself.
     if not found or ((found["label"] or found["kind"]) and "|" in line):

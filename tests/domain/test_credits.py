@@ -33,6 +33,7 @@ def page(*lines):
     "head",
     [
         *("CREDIT NOTE", "# Credit Memo", "Refund advice", "Tax Credit Note (copy)", "C R E D I T   N O T E"),
+        *("Norden Steel Ltd 12 Dock Road | C R E D I T | N O T E", "Norden GmbH | G U T S C H R I F T"),
         *("Gutschrift Nr. 4711 zur Rechnung 88", "Stornorechnung", "Gutschrift / Credit note", "Gutschrift-Nr.: 12"),
         *("AVOIR N° 2027-14", "Facture d’avoir", "Nota de crédito 12", "Nota di credito", "Creditnota", "红字发票"),
         *("Acme Ltd – Credit Note", "Acme Trading CREDIT NOTE", "Acme Ltd\nCredit note\nCN-7", "Acme | Credit note"),
