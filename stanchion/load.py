@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # More activities than this that want the processor or the database would only lengthen each other's queues.
-_MOST_BUSY = 48
+_MOST_BUSY = 32
 _LEAST_WAIT_SECONDS, _MOST_WAIT_SECONDS = 1, 15
 
 

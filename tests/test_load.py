@@ -26,7 +26,7 @@ def test_runs_that_went_to_other_workers_give_their_room_back(clock):
 
     clock.now += 1.1
 
-    assert load.room == 48
+    assert load.room == 32
 
 
 def test_a_slow_temporal_is_not_taken_for_room(clock):
@@ -38,4 +38,4 @@ def test_a_slow_temporal_is_not_taken_for_room(clock):
     clock.now += 1.5
     assert load.room == 0
     clock.now += 0.5
-    assert load.room == 47
+    assert load.room == 31
