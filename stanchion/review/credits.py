@@ -48,6 +48,8 @@ _LEFT_TO_PAY = re.compile(
     r"\b(?:due(?![ _]date)|pay(?:able)?|after|net of|remaining|zahl\w*|nach|payer|après|reste)\b", re.IGNORECASE
 )
 _OF_A_BILL = re.compile(rf"\b(?:{_BILL}|total|balance)\b", re.IGNORECASE)
+_ENCLOSED = re.compile(r"attach|enclos|anbei|anhang|beigef|joint|adjunt|allegat|bijlage|附件", re.IGNORECASE)
+_CREDITED_BILL = re.compile(rf"\b(?:for|against|to|of|zur?|für|sur) (?:\w+ )?(?:{_BILL})", re.IGNORECASE)
 _PART = re.compile(r"(?i)^.*(?:\.(?:pdf|docx|od[ts]|rtf|xlsx?|eml|msg|png|jpe?g|tiff?|html?|md|txt|csv)\b|, row )")
 _PAGE = re.compile(r"\b(?:page|slide) \d+")
 # A title stands among so many of a page's first passages, on a line of at most so many characters.
@@ -87,10 +89,18 @@ def _title_of(passages: Iterable[Passage]) -> _Title:
     best = _Title()
     for passage in passages:
         for start, end in pairwise([0, *passage.breaks, None]):
-            title = _Title() if passage.mark else _as_title(passage.text[start:end].strip())
+            line = "" if passage.mark else passage.text[start:end].strip()
+            is_covering = passage.location.endswith("body") and _encloses_only_a_credit(line)
+            title = _Title(_BARE, is_credit=True) if is_covering else _as_title(line)
             if title > best and (title.is_credit or best.rank < _NUMBERED):
                 best = title
     return best
+
+
+def _encloses_only_a_credit(line: str) -> bool:
+    """A mail that says so repeats the credit note's amount, often on a line of its own."""
+    others = _NAME.sub("", _CREDITED_BILL.sub("", line))
+    return bool(_ENCLOSED.search(line) and _NAME.search(line)) and not re.search(_BILL, others, re.IGNORECASE)
 
 
 def _as_title(line: str) -> _Title:

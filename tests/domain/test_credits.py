@@ -123,3 +123,21 @@ def test_what_is_no_amount_to_pay_still_counts_and_says_where_it_stands(value, c
     note = "Credit note CN-7\n\nCustomer 5512\n\nFee -50.00\n\nTotal €4,200.00"
 
     assert place(value, ["files"], note) == (CREDIT_MARK if counts else None)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("Please find our credit note attached.", "credit"),
+        ("Attached is the credit note for your invoice 88.", "credit"),
+        ("Anbei erhalten Sie unsere Gutschrift zur Rechnung 88.", "credit"),
+        ("Please find our invoice attached.", "bill"),
+        ("Our invoice is attached, and a credit note will follow.", "bill"),
+    ],
+)
+def test_a_covering_mail_is_taken_for_what_it_encloses(sentence, expected):
+    message = EmailMessage()
+    message["Subject"] = "Your documents"
+    message.set_content(f"Hi Ana,\n\n{sentence}\n\nAmount: 1,440.00")
+
+    assert kind(1440, message.as_bytes(), "a.eml") == expected
