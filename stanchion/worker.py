@@ -36,6 +36,8 @@ from stanchion.workflows import WORKFLOWS
 _SLOTS = 2000
 # With the usual five, workflow tasks queue in Temporal while the worker has time for them.
 _POLLERS = 16
+# A task's timeout runs from when it is taken. With more in hand, a slow Temporal times them out, and slows further.
+_WORKFLOW_TASKS = _POLLERS + 4
 
 log = logging.getLogger(__name__)
 
@@ -108,7 +110,7 @@ def _temporal_worker(runtime: Runtime, activities: Activities) -> Worker:
         workflow_runner=UnsandboxedWorkflowRunner(),
         max_concurrent_activities=_SLOTS,
         max_concurrent_local_activities=_SLOTS,
-        max_concurrent_workflow_tasks=_SLOTS,
+        max_concurrent_workflow_tasks=_WORKFLOW_TASKS,
         max_cached_workflows=_SLOTS,
         workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(_POLLERS),
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
