@@ -12,7 +12,7 @@ _MESSAGES = {
     "mark. Check them against the page.",
     "uncertain_encoding": "{name} has too little text to tell its encoding{where}, so letters outside ASCII may be "
     "wrong. Save it as UTF-8.",
-    "uncertain_header": "{name} has words between column names and figures{where}. They were read as data, but may "
+    "uncertain_header": "{name} has a row under its column names{where} that was read as data, but may "
     "be a second row of names. If so, put each column's name in one cell.",
     "unread_picture": "{name} has pictures or drawings{where} that were not read. If they hold text, save them as "
     "pictures and upload those.",

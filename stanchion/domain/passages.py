@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 # Raise this when the same bytes would give other passages. A new task then reads stored files anew.
-PARSER_REVISION = "6"
+PARSER_REVISION = "7"
 # Between the cells of a table row.
 CELL_SEPARATOR = " | "
 

@@ -144,3 +144,12 @@ def test_mime_past_a_limit_is_too_large():
 @given(st.lists(st.text("abcXYZ019é水", min_size=1, max_size=12), min_size=1, max_size=30).map(" ".join))
 def test_a_subject_survives_encoding_and_folding(subject):
     assert texts("a.eml", mail("", subject=subject)) == [f"Subject: {subject}"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body"), [("base64", "UGF5IOKCrDQwLg=="), ("quoted-printable", "Pay =E2=82=AC40.")]
+)
+def test_a_space_after_the_name_of_an_encoding_changes_nothing(encoding, body):
+    content = f"Content-Type: text/plain; charset=utf-8 \nContent-Transfer-Encoding: {encoding} \n\n{body}"
+
+    assert texts("a.eml", content) == ["Pay €40."]

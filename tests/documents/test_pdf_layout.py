@@ -286,3 +286,46 @@ def test_groups_of_columns_with_the_same_names_are_one_table_apart_from_the_one_
     assert reads(above + header + names + rows)[2] == (
         "Region: North | 2025 / Plan: 10 | 2025 / Actual: 12 | 2026 / Plan: 14 | 2026 / Actual: 16"
     )
+
+
+@pytest.mark.parametrize("stray", ["32", "E - 12", "-" * 60])
+def test_a_number_or_a_rule_at_a_page_break_opens_no_sentence(stray):
+    pages = text(72, 300, f"{FULL} Acme") + text(200, 340, stray), text(72, 100, "in writing.")
+
+    assert reads(*pages) == [f"{FULL} Acme in writing.", stray]
+
+
+def test_a_sentence_does_not_run_on_past_the_opening_of_another_item():
+    following = text(72, 90, "2) For goods in Schedule B:") + lines(72, 130, [f"{FULL} them", "in writing."])
+
+    assert reads(lines(72, 600, [FULL, f"{FULL} Acme"]), following)[1:] == [
+        "2) For goods in Schedule B:",
+        f"{FULL} them in writing.",
+    ]
+
+
+def test_lines_at_the_top_of_a_page_keep_their_order():
+    parties = ["Northern Pumps and Valves, Inc.,", "Acme Trading, LLC.", "and", "Hull Works, Ltd."]
+
+    assert reads(lines(72, 80, parties) + text(72, 300, FULL))[:4] == parties
+
+
+def test_words_that_are_drawn_twice_are_read_once():
+    written = ["The fee is 4,200 a year,", *["and is paid"] * 5, "in May."]
+    page = lines(72, 300, written) + text(72.3, 300, written[0])
+
+    assert " ".join(reads(page)) == " ".join(written)
+
+
+def test_the_same_narrow_letter_twice_is_no_overprint():
+    assert reads(text(72, 300, "a") + text(78.1, 300, "l", font="B") + text(80.6, 300, "l")) == ["all"]
+
+
+@pytest.mark.parametrize(("mark", "expected"), [("th", "5th"), ("2", "5^2")])
+def test_a_raised_mark_that_is_drawn_last_stands_in_its_gap(mark, expected):
+    parts = [(72, 300, "Pay by the 5"), (149, 300, " day of each month, or on the"), (72, 313, "next working day.")]
+    body = "".join(text(*each, 10, "M") for each in parts)
+
+    assert reads(body + text(144, 296, mark, 4.5, "M")) == [
+        f"Pay by the {expected} day of each month, or on the next working day."
+    ]

@@ -4,6 +4,7 @@ import pytest
 
 from tests.documents.files import docx, paragraph, pdf, read
 from tests.documents.test_odt import odt
+from tests.documents.workbooks import workbook
 
 DOUBTFUL = [("Item", "Cost"), ("Spare part", "Delivered"), ("Pump", "100"), ("Valve", "200"), ("Hose", "300")]
 
@@ -67,3 +68,19 @@ def test_a_header_that_the_format_marks_is_in_no_doubt():
 
 def test_a_bold_second_row_of_names_casts_doubt_on_a_markdown_header():
     assert codes("a.md", "Item|Cost\n-|-\n**Spare part**|**Delivered**\nPump|100\nValve|200") == ["uncertain_header"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([("Supplier", "Contact"), ("Company", "Person"), ("Acme", "Ana"), ("Beta", "Ben")], ["uncertain_header"]),
+        ([("Stock", "Budget"), ("Spare part", 2027), ("Pump", 100), ("Valve", 200)], ["uncertain_header"]),
+        ([("Stock", "Budget"), ("All parts", 300), ("Pump", 100), ("Valve", 200)], []),
+    ],
+)
+def test_a_second_bold_row_of_a_sheet_casts_doubt_unless_it_has_an_amount(rows, expected):
+    def fill(book, sheet):
+        for at, row in enumerate(rows):
+            sheet.write_row(at, 0, row, book.add_format({"bold": at < 2}))
+
+    assert codes("a.xlsx", workbook(fill)) == expected

@@ -1,5 +1,6 @@
 """Reads pages in order, and rejoins the paragraphs and tables that a page or column break has parted."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
@@ -26,6 +27,7 @@ from stanchion.documents.tables import is_figure
 
 # How many footnotes, captions and stray lines may stand between two parts of a sentence.
 _MOST_INTERRUPTIONS = 6
+_WORD = re.compile(r"[^\W\d_]{2}")
 
 
 @dataclass(slots=True)
@@ -105,7 +107,7 @@ def _extend_paragraph(recent: list[Paragraph | Grid], part: Paragraph) -> bool:
             earlier.is_full, earlier.is_heading = part.is_full, False
             del recent[position + 1 :]
             return True
-        if not _may_interrupt(earlier, first):
+        if not position or not _may_interrupt(earlier, recent[position - 1].lines[-1], first):
             break
     return False
 
@@ -113,6 +115,9 @@ def _extend_paragraph(recent: list[Paragraph | Grid], part: Paragraph) -> bool:
 def _continues(earlier: Paragraph, part: Paragraph, *, is_next: bool) -> bool:
     last, first = earlier.lines[-1], part.lines[0]
     if ends_sentence(last) or differ_in_size(last, first) or first.page.number - last.page.number > 1:
+        return False
+    # A page's number or a row of dashes opens no sentence.
+    if len(earlier.lines) == 1 and not (_WORD.search(last.text) or MARKER.fullmatch(last.text)):
         return False
     is_after_break = not is_next or first.page is not last.page or first.top < last.top
     if marker := MARKER.match(first.text):
@@ -129,13 +134,16 @@ def _continues(earlier: Paragraph, part: Paragraph, *, is_next: bool) -> bool:
     return not part.is_heading and (len(part.lines) > 1 or part.is_full or ends_sentence(first))
 
 
-def _may_interrupt(part: Paragraph | Grid, following: Line) -> bool:
+def _may_interrupt(part: Paragraph | Grid, before: Line, following: Line) -> bool:
     """A stray line, small print, or a short note at a page break."""
     first = part.lines[0]
+    if ends_item(part.lines[-1]):
+        return False
     words = " ".join(line.text for line in part.lines[:3]).strip("-_=* ")
     if len(words) < 8 or (len(words) < 50 and PAGE_COUNT.search(words)):
         return True
-    is_at_break = first.page is not following.page or first.top > following.top or first.top < 0.15 * first.page.height
+    is_at_top = first.top < 0.15 * first.page.height and (before.page is not first.page or before.top > first.top)
+    is_at_break = first.page is not following.page or first.top > following.top or is_at_top
     is_short = len(part.lines) <= 3 and (following.text[0].islower() or not ends_sentence(part.lines[-1]))
     return is_at_break and (is_short or first.height < 0.92 * following.height)
 

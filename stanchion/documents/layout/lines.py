@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from operator import attrgetter
 
 from stanchion.documents.layout.page import Fragment, Page, Rule
@@ -91,6 +92,7 @@ def is_unspaced(before: str, after: str) -> bool:
 
 def _joined(page: Page, group: list[Fragment]) -> list[Fragment]:
     group.sort(key=attrgetter("left"))
+    group[1:] = [each for last, each in pairwise(group) if not _is_printed_over(each, last)]
     if group[-1].text in BOXES:
         group = _boxes_first(group)
     if not page.ocr and len(group) > 1 and _is_raised(group[0], group[1]) and len(group[0].text) <= 3:
@@ -119,6 +121,11 @@ def _joined(page: Page, group: list[Fragment]) -> list[Fragment]:
         joined[-1] = Fragment(text, last.left, main.top, max(last.right, each.right), main.bottom, is_bold)
     joined[0].text = joined[0].text.rstrip()
     return joined
+
+
+def _is_printed_over(one: Fragment, other: Fragment) -> bool:
+    """Words are drawn twice to look bold, or where a browser's pages overlap. The l's of "all" are further apart."""
+    return one.text == other.text and one.left - other.left < min(0.1 * one.height, (one.right - one.left) / 3)
 
 
 def _is_raised(mark: Fragment, base: Fragment) -> bool:

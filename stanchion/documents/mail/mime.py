@@ -54,7 +54,8 @@ def parse(source: Source, content: bytes) -> EmailMessage:
         def set_raw(self, name: str, value: str) -> None:
             if len(value) > MAX_FIELD_LENGTH:
                 raise refuse(f"a header field of more than {MAX_FIELD_LENGTH:,} characters")
-            super().set_raw(name, value)
+            # The library would take "base64 " for an unknown encoding, and leave the part undecoded.
+            super().set_raw(name, value.rstrip())
 
         def get_content_type(self) -> str:
             declared = super().get_content_type()

@@ -246,14 +246,17 @@ def _heads_figures(grid: Grid, index: int) -> bool:
 def may_go_on(grid: Grid, header: range, marked: int) -> bool:
     """Whether the row under the header, which is read as data, could as well hold more names."""
     index = header.stop
-    if len(header) > 1 or len(grid.below(index)) < 2 or grid.follows_gap(index):
+    if len(header) > 1 or not grid.below(index) or grid.follows_gap(index):
         return False
     cells, own = list(filter(None, grid.rows[index])), grid.weights(index)
-    # Where the format says that the header ends, only a row that is set off from the next one casts doubt on that.
-    is_like_header = (
-        stands_out(own, grid.weights(index + 1)) if index == marked else not stands_out(grid.weights(header.start), own)
-    )
-    return is_like_header and len(cells) > 1 and all(map(is_words, cells)) and _heads_figures(grid, index)
+    if len(cells) < 2 or any(map(_is_number, cells)) or any(map(is_placeholder, cells)):
+        return False
+    if stands_out(own, grid.weights(index + 1)):
+        return True
+    # Where the format or the type shows that the header ends, words above figures are data.
+    if index == marked or stands_out(grid.weights(header.start), own):
+        return False
+    return len(grid.below(index)) > 1 and all(map(is_words, cells)) and _heads_figures(grid, index)
 
 
 def _continues_header(grid: Grid, index: int) -> bool:

@@ -1,8 +1,32 @@
-"""Closes the gaps that struck and hidden text leave in a line."""
+"""The gaps in a line: those that struck and hidden text leave, and those that hold a raised mark."""
 
+from bisect import bisect
 from itertools import groupby
 
-from stanchion.documents.formats.pdf.text import Run
+from stanchion.documents.formats.pdf.text import Run, TextLayer
+
+_LONGEST_MARK = 4
+
+
+def parted_at_marks(layer: TextLayer, runs: list[Run]) -> list[Run]:
+    """The raised "th" of "5th day" may be drawn after its line, into a gap that would read as a space."""
+    upright = sorted((run for run in runs if run.style.turns == layer.frame.turns), key=lambda run: run.style.baseline)
+    baselines = [run.style.baseline for run in upright]
+    cuts: dict[int, list[float]] = {}
+    for mark in (run for run in upright if run.end - run.start <= _LONGEST_MARK):
+        first, last = (bisect(baselines, mark.style.baseline + rise * mark.style.size) for rise in (0.2, 0.9))
+        for run in upright[first:last]:
+            if run.left < mark.left and mark.right < run.right:
+                cuts.setdefault(id(run), []).append(mark.rect.centre[0])
+    return [part for run in runs for part in (_parted(layer, run, cuts[id(run)]) if id(run) in cuts else [run])]
+
+
+def _parted(layer: TextLayer, run: Run, cuts: list[float]) -> list[Run]:
+    letters = layer.letters(run)
+    # An accent stands above a letter, and not in a gap.
+    cuts = sorted(cut for cut in cuts if not any(each.left < cut < each.right for each in letters))
+    parts = groupby(letters, lambda letter: bisect(cuts, letter.left))
+    return [each for _, part in parts for each in layer.rejoin(list(part))] if cuts else [run]
 
 
 def close_gaps(kept: list[Run], removed: list[Run]) -> None:

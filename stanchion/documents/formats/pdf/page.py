@@ -8,7 +8,7 @@ from pypdfium2 import PdfPage  # type: ignore[import-untyped]
 from stanchion.documents.formats.pdf.annotations import Annotations
 from stanchion.documents.formats.pdf.drawings import Drawings, joined
 from stanchion.documents.formats.pdf.frame import Frame, Rect
-from stanchion.documents.formats.pdf.gaps import close_gaps
+from stanchion.documents.formats.pdf.gaps import close_gaps, parted_at_marks
 from stanchion.documents.formats.pdf.hidden import separate_hidden
 from stanchion.documents.formats.pdf.strikes import separate_struck
 from stanchion.documents.formats.pdf.symbols import as_shown, with_boxes
@@ -43,6 +43,7 @@ def read_page(drawn: PdfPage, number: int) -> PageReading:
         seen, hidden = seen + recognised, others
     level_rules, upright_rules = joined(drawings.level_rules), joined(drawings.upright_rules)
     kept, struck = separate_struck(layer, seen, level_rules + drawings.slashes, annotations.strikes)
+    kept = parted_at_marks(layer, kept)
     if struck or hidden:
         close_gaps(kept, struck + hidden)
 
