@@ -12,12 +12,11 @@ import threading
 from asyncio import StreamReader, StreamWriter
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager, closing, suppress
-from pathlib import PurePath
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from stanchion.documents import child
-from stanchion.documents.reader import format_of
+from stanchion.documents.reader import known_extension
 from stanchion.documents.refusals import damaged
 from stanchion.domain.errors import Invalid, NotFound, TooLarge, Unavailable, Unsupported
 from stanchion.domain.passages import Passage, Reading, ReadingWarning
@@ -79,9 +78,9 @@ def _slot() -> asyncio.Semaphore:
 
 
 async def _frames(job: str, name: str, content: bytes, **options: object) -> AsyncGenerator[child.Frame, None]:
-    format_of(name)
+    extension = known_extension(name)
     try:
-        async with _reader(PurePath(name).suffix.lower(), json.dumps([job, name, options]), content) as answer:
+        async with _reader(extension, json.dumps([job, name, options]), content) as answer:
             while (frame := await asyncio.wait_for(_receive(answer), MAX_SECONDS))[0] != "end":
                 if frame[0] in _REFUSALS:
                     raise _REFUSALS[frame[0]](*frame[1])

@@ -4,31 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from string import ascii_lowercase
 
+from stanchion.review.numerals import SMALL, TENS
+
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10, "ix": 9, "v": 5}
 _ROMAN |= {"iv": 4, "i": 1}
-_SMALL_NUMBERS = [
-    "zero",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-    "thirteen",
-    "fourteen",
-    "fifteen",
-    "sixteen",
-    "seventeen",
-    "eighteen",
-    "nineteen",
-]
-_TENS = ("", "", "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
 _IRREGULAR_ORDINALS = {"one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth"}
 _IRREGULAR_ORDINALS |= {"nine": "ninth", "twelve": "twelfth"}
 _HAN_DIGITS = "〇一二三四五六七八九"
@@ -80,10 +59,10 @@ def _ordinal(number: int) -> str:
 
 
 def _in_words(number: int) -> str:
-    if number < len(_SMALL_NUMBERS):
-        return _SMALL_NUMBERS[number]
+    if number < len(SMALL):
+        return SMALL[number]
     if number < 100:
-        return _TENS[number // 10] + (f"-{_in_words(number % 10)}" if number % 10 else "")
+        return TENS[number // 10 - 2] + (f"-{_in_words(number % 10)}" if number % 10 else "")
     unit, name = (100, "hundred") if number < 1000 else (1000, "thousand")
     return f"{_in_words(number // unit)} {name}" + (f" {_in_words(number % unit)}" if number % unit else "")
 

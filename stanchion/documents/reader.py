@@ -91,10 +91,14 @@ def refusing_if_broken(name: str) -> Iterator[None]:
 
 
 def format_of(name: str) -> str:
+    return _READERS[known_extension(name)]
+
+
+def known_extension(name: str) -> str:
     extension = PurePath(name).suffix.lower()
     if extension not in _READERS:
         raise Unsupported(
             "unknown_format",
             f"{name} is in an unknown format. Save it as one of: {', '.join(_READERS)}.",
         )
-    return _READERS[extension]
+    return extension

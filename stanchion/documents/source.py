@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from stanchion.documents.layout.page import Scan
+from stanchion.documents.refusals import unpacks_too_large
 from stanchion.documents.warnings import Warnings
 from stanchion.domain.errors import TooLarge
 
@@ -55,8 +56,18 @@ class Source:
     # The names of the files that it is attached to, outermost first.
     within: tuple[str, ...] = ()
 
+    @property
+    def full_name(self) -> str:
+        return " in ".join((self.name, *reversed(self.within)))
+
     def warn(self, code: str, location: str = "") -> None:
-        self.warnings.add(code, " in ".join((self.name, *reversed(self.within))), location)
+        self.warnings.add(code, self.full_name, location)
+
+    def charge(self, size: int, name: str = "") -> None:
+        """Count what is about to be unpacked against the limit. `name` is what a refusal calls the file."""
+        self.unpacked.size += size
+        if self.unpacked.size > self.max_unpacked_bytes:
+            raise unpacks_too_large(name or self.name, self.unpacked.size, self.max_unpacked_bytes)
 
     def attachment(self, name: str, content: bytes) -> "Source":
         return replace(self, name=name, content=content, within=(*self.within, self.name))

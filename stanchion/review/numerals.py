@@ -7,9 +7,10 @@ _SMALL = (
     "seventeen eighteen nineteen"
 )
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+SMALL, TENS = _SMALL.split(), _TENS.split()
 _DIGITS = (
-    {word: value for value, word in enumerate(_SMALL.split())}
-    | {word: value * 10 for value, word in enumerate(_TENS.split(), 2)}
+    {word: value for value, word in enumerate(SMALL)}
+    | {word: value * 10 for value, word in enumerate(TENS, 2)}
     | {char: value for value, char in enumerate("零一二三四五六七八九")}
     | {char: value for value, char in enumerate("〇壹贰叁肆伍陆柒捌玖")}
     | {"两": 2}
@@ -17,15 +18,15 @@ _DIGITS = (
 _PLACES = {"十": 10, "拾": 10, "百": 100, "佰": 100, "千": 1000, "仟": 1000, "hundred": 100}
 _GROUPS = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "万": 10**4, "亿": 10**8}
 
-_ENGLISH_DIGIT = "|".join([*_TENS.split(), *reversed(_SMALL.split())])
-_ENGLISH_BELOW_100 = rf"(?:(?:{_TENS.replace(' ', '|')})[ -])?(?:{_ENGLISH_DIGIT})(?![a-z])"
+_ENGLISH_DIGIT = "|".join([*TENS, *reversed(SMALL)])
+_ENGLISH_BELOW_100 = rf"(?:(?:{'|'.join(TENS)})[ -])?(?:{_ENGLISH_DIGIT})(?![a-z])"
 _ENGLISH_SCALE = "(?:hundred|thousand|million|billion)(?![a-z])"
 ENGLISH = rf"(?<![a-z]){_ENGLISH_BELOW_100}(?: {_ENGLISH_SCALE}(?: (?:and )?{_ENGLISH_BELOW_100})?){{0,6}}"
 CHINESE = (
     "[一二两三四五六七八九十壹贰叁肆伍陆柒捌玖拾][零〇一二两三四五六七八九十百千万亿壹贰叁肆伍陆柒捌玖拾佰仟]{0,20}+"
 )
 
-ENGLISH_WORDS = (*_TENS.split(), *reversed(_SMALL.split()), "hundred", "thousand", "million", "billion")
+ENGLISH_WORDS = (*TENS, *reversed(SMALL), "hundred", "thousand", "million", "billion")
 
 _PART = re.compile(r"[a-z]+|.")
 

@@ -5,7 +5,7 @@ from zipfile import ZipFile
 from stanchion.documents.formats.office import Element, parse_part, relationships
 from stanchion.documents.richtext.content import Aside, Cell, Content, Picture, Table, plain
 from stanchion.documents.sheets.number_formats import parse_format
-from stanchion.documents.sheets.values import WRITERS, from_serial
+from stanchion.documents.sheets.values import from_serial, write_value
 
 _EMU_PER_POINT = 12_700
 
@@ -80,5 +80,4 @@ def _number(value: str, code: str, from_1904: bool) -> str:
     number_format = parse_format(code)
     if not number_format.calendar:
         return number_format.write_number(number)
-    moment = from_serial(number, number_format.calendar, from_1904=from_1904)
-    return WRITERS[type(moment)](moment)
+    return write_value(from_serial(number, number_format.calendar, from_1904=from_1904))

@@ -72,16 +72,11 @@ class Document(NamedTuple):
     styles: Styles
 
 
-def open_unlocked(source: Source) -> ZipFile:
+def open_document(source: Source, kind: str) -> Document:
+    """`kind` is "text" or "spreadsheet"."""
     package = open_package(source)
     if _MANIFEST in package.namelist() and parse_part(package, _MANIFEST).find(".//{*}encryption-data") is not None:
         raise locked(source.name)
-    return package
-
-
-def open_document(source: Source, kind: str) -> Document:
-    """`kind` is "text" or "spreadsheet"."""
-    package = open_unlocked(source)
     content = parse_part(package, "content.xml")
     if (body := content.find(f"{OFFICE}body/{OFFICE}{kind}")) is None:
         raise damaged(source.name, f"it is not an OpenDocument {kind}")
@@ -92,6 +87,11 @@ def open_document(source: Source, kind: str) -> Document:
 def is_shaded(properties: Properties) -> bool:
     is_filled = properties.get(DRAW + "fill", "none") != "none" and properties.get(DRAW + "fill-color") != "#ffffff"
     return is_filled or properties.get(FO + "background-color", "transparent").lower() not in _NO_FILL
+
+
+def is_ticked(control: Element) -> bool:
+    """Of a check box, a radio button or an option of a list."""
+    return control.get(FORM + "current-state") == "checked" or control.get(FORM + "current-selected") == "true"
 
 
 def styled(text: str, properties: Properties) -> Run:

@@ -9,7 +9,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from lxml import etree
 
-from stanchion.documents.refusals import damaged, locked, unpacks_too_large
+from stanchion.documents.refusals import damaged, locked
 from stanchion.documents.source import Source
 from stanchion.domain.errors import Unsupported
 
@@ -41,9 +41,7 @@ def open_package(source: Source) -> ZipFile:
             "or rename it to .xls if it is a workbook.",
         )
     package = ZipFile(io.BytesIO(source.content))
-    source.unpacked.size += sum(member.file_size for member in package.infolist())
-    if source.unpacked.size > source.max_unpacked_bytes:
-        raise unpacks_too_large(source.name, source.unpacked.size, source.max_unpacked_bytes)
+    source.charge(sum(member.file_size for member in package.infolist()))
     for member in package.infolist():
         if member.flag_bits & _ENCRYPTED_MEMBER:
             raise locked(source.name)
@@ -64,8 +62,14 @@ def parse_part(package: ZipFile, part: str) -> Element:
     return etree.fromstring(package.read(part), etree.XMLParser(resolve_entities=False))
 
 
-def main_part(package: ZipFile) -> str:
-    return next(link.part for link in relationships(package, "") if link.kind == "officeDocument")
+def open_main_part(source: Source, tag: str, kind: str) -> tuple[ZipFile, str, Element]:
+    """The package, and its main part's name and root. A root other than `tag` is refused as not `kind`."""
+    package = open_package(source)
+    part = next(link.part for link in relationships(package, "") if link.kind == "officeDocument")
+    root = parse_part(package, part)
+    if etree.QName(root).localname != tag:
+        raise damaged(source.name, f"it is not {kind}")
+    return package, part, root
 
 
 def relationships(package: ZipFile, part: str) -> list[Relationship]:

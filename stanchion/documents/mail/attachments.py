@@ -8,7 +8,6 @@ from pathlib import PurePath, PureWindowsPath
 from stanchion.documents.blocks import Block, Blocks, as_location
 from stanchion.documents.mail.media import extension_of, is_decoration, is_signature
 from stanchion.documents.reader import read_blocks, refusing_if_broken
-from stanchion.documents.refusals import unpacks_too_large
 from stanchion.documents.source import Source
 from stanchion.documents.warnings import Warnings
 from stanchion.domain.errors import StanchionError, TooLarge
@@ -91,12 +90,9 @@ def _count_against_limits(source: Source) -> None:
             "too_large",
             f"{source.name} lies more than {MAX_DEPTH} messages deep. Save it, and upload it on its own.",
         )
-    total = source.unpacked.size + len(source.content)
-    if total > source.max_unpacked_bytes:
-        raise unpacks_too_large(f"{source.name}, with the attachments before it,", total, source.max_unpacked_bytes)
-    source.unpacked.size = total
+    source.charge(len(source.content), f"{source.name}, with the attachments before it,")
 
 
 def _warn_unread(message: Source, cause_and_remedy: str) -> None:
-    names = " in ".join((message.name, *reversed(message.within)))
-    message.warnings.add_worded("unread_attachment", f"An attachment of {names} was not read. {cause_and_remedy}")
+    warning = f"An attachment of {message.full_name} was not read. {cause_and_remedy}"
+    message.warnings.add_worded("unread_attachment", warning)

@@ -4,7 +4,7 @@ import io
 import re
 from pathlib import PurePath
 
-from stanchion.documents.reader import format_of
+from stanchion.documents.reader import known_extension
 from stanchion.domain.errors import Unsupported
 
 # Logos, icons and the banners under signatures stay below this. A legible page of text does not.
@@ -60,10 +60,9 @@ def extension_of(name: str, media_type: str, content: bytes) -> str:
         if content.startswith(_MAGIC.get(extension, ())):
             return extension
     try:
-        format_of(name)
+        return known_extension(name)
     except Unsupported:
         return declared
-    return named
 
 
 def is_binary(content: bytes) -> bool:

@@ -75,11 +75,7 @@ def contents(source: Source, message: EmailMessage) -> tuple[Blocks, Iterator[At
     if message.get_content_type() in _ENVELOPES:
         raise encrypted(source)
     if any(isinstance(defect, _MISSING_PARTS) for part in message.walk() for defect in part.defects):
-        source.warnings.add_worded(
-            "cut_short",
-            f"{source.name} ends before its last part does, so text or attachments may be missing. "
-            "Save it again from your mail program.",
-        )
+        source.warn("cut_short")
     parts = list(_shown(message))
     body = chain.from_iterable(_read_text(source, part) for part, _ in parts if _is_body(part))
     return body, (_attachment(part, is_related) for part, is_related in parts if not _is_body(part))

@@ -11,11 +11,6 @@ from stanchion.documents.source import Source
 from stanchion.documents.tables import SPANNED, describe_rows, is_prose
 from stanchion.documents.warnings import LARGE_PICTURE_SQUARE_POINTS
 
-_WHITE_TEXT = (
-    "{name} has white text, which was kept because it may stand on a picture or colour. "
-    "Check that it can be seen on the page."
-)
-
 
 def read_pages(source: Source, body: Content, margins: Iterable[Content], *, backdrop: bool) -> Iterator[Block]:
     """A document's body, then each line of its headers and footers once."""
@@ -36,7 +31,6 @@ class Flow:
     # Whether the page has a colour, or drawings behind its text, on which white letters may show.
     backdrop: bool = False
     _has_text: bool = False
-    _kept_white: bool = False
     _pictures: list[tuple[Picture, str]] = field(default_factory=list)
     _asides: list[Aside] = field(default_factory=list)
 
@@ -71,9 +65,7 @@ class Flow:
         if shaded or paragraph.shaded or not any(run.white and run.text.strip() for run in paragraph.runs):
             return paragraph.runs
         if self.backdrop:
-            if not self._kept_white:
-                self.source.warnings.add_worded("white_text", _WHITE_TEXT.format(name=self.source.name))
-            self._kept_white = True
+            self.source.warn("white_text")
             return paragraph.runs
         # White letters still take up room, so they keep their neighbours apart.
         hidden = ([run._replace(hidden=True), Run(" ")] if run.white else [run] for run in paragraph.runs)

@@ -53,12 +53,4 @@ class Counter:
 def report_number_fields(codes: Iterable[str], source: Source) -> None:
     """Word saves the result of every field but these."""
     if any(code.lstrip().upper().startswith(_NUMBER_FIELDS) for code in codes):
-        report_unread_numbers(source)
-
-
-def report_unread_numbers(source: Source) -> None:
-    source.warnings.add_worded(
-        "unread_numbers",
-        f"{source.name} has automatic numbers that it does not record, so some clause numbers may be missing or "
-        "wrong. Save it as a PDF, and use that.",
-    )
+        source.warn("unread_numbers")

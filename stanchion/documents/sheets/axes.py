@@ -41,10 +41,3 @@ def fit_axes(source: Source, rows: set[int], columns: set[int]) -> Axes:
     if area * BYTES_PER_CELL > source.max_unpacked_bytes:
         raise unpacks_too_large(source.name, area * BYTES_PER_CELL, source.max_unpacked_bytes)
     return axes
-
-
-def charge(source: Source, size: int) -> None:
-    """Count what a few bytes of the file expand to against its limit."""
-    source.unpacked.size += size
-    if source.unpacked.size > source.max_unpacked_bytes:
-        raise unpacks_too_large(source.name, source.unpacked.size, source.max_unpacked_bytes)

@@ -8,7 +8,7 @@ from stanchion.documents.refusals import damaged
 from stanchion.documents.runs import Run, is_plain, join_runs
 from stanchion.documents.sheets.axes import Axes, fit_axes
 from stanchion.documents.sheets.number_formats import GENERAL, NumberFormat
-from stanchion.documents.sheets.values import WRITERS, Value, from_serial
+from stanchion.documents.sheets.values import Value, from_serial, write_value
 from stanchion.documents.source import Source
 from stanchion.documents.symbols import box
 from stanchion.documents.tables import SPANNED
@@ -109,12 +109,11 @@ class Sheet:
         if isinstance(value, bool) and look.is_box:
             return box(ticked=value)
         if number_format is GENERAL or isinstance(value, bool) or not isinstance(value, str | int | float):
-            return WRITERS[type(value)](value)
+            return write_value(value)
         if isinstance(value, str):
             text = number_format.write_text(value).strip()
         elif number_format.calendar:
-            moment = from_serial(value, number_format.calendar, from_1904=self.from_1904)
-            text = WRITERS[type(moment)](moment)
+            text = write_value(from_serial(value, number_format.calendar, from_1904=self.from_1904))
         else:
             text = number_format.write_number(value)
         # Many formats show nothing for zero, and hide nothing by it.
@@ -184,10 +183,3 @@ class Sheet:
 
     def warn_of_uncertain_header(self, position: int) -> None:
         self.source.warn("uncertain_header", self.location(self.axes.rows[position]))
-
-    def warn_of_unread_controls(self) -> None:
-        self.source.warnings.add_worded(
-            "unread_controls",
-            f"{self.source.name} has form controls ({self.name}) that were not read, so a choice may be missing. "
-            "Save the sheet as a PDF, and use that.",
-        )

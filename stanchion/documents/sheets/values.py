@@ -17,7 +17,7 @@ def _write_duration(duration: timedelta) -> str:
     return f"{'-' if duration < timedelta() else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
-WRITERS: dict[type, Callable[[Any], str]] = {
+_WRITERS: dict[type, Callable[[Any], str]] = {
     str: str.strip,
     int: str,
     float: write_number,
@@ -27,6 +27,10 @@ WRITERS: dict[type, Callable[[Any], str]] = {
     datetime: lambda value: value.isoformat(" ", "seconds").removesuffix(" 00:00:00"),
     timedelta: _write_duration,
 }
+
+
+def write_value(value: Value) -> str:
+    return _WRITERS[type(value)](value)
 
 
 def from_serial(days: float, calendar: str, *, from_1904: bool) -> Value:

@@ -1,21 +1,17 @@
 """Word documents, read as if every tracked change were accepted."""
 
 from stanchion.documents.blocks import Blocks
-from stanchion.documents.formats.docx.markup import W, is_on, load
+from stanchion.documents.formats.docx.markup import W, is_on, load, normalised
 from stanchion.documents.formats.docx.story import Document, Story
-from stanchion.documents.formats.office import Element, main_part, open_package, relationships
-from stanchion.documents.refusals import damaged
+from stanchion.documents.formats.office import Element, open_main_part, relationships
 from stanchion.documents.richtext.flow import read_pages
 from stanchion.documents.richtext.lists import report_number_fields
 from stanchion.documents.source import Source
 
 
 def read(source: Source) -> Blocks:
-    package = open_package(source)
-    part = main_part(package)
-    root = load(package, part)
-    if root.tag != W + "document":
-        raise damaged(source.name, "it is not a Word document")
+    package, part, root = open_main_part(source, "document", "a Word document")
+    root = normalised(root)
     document = Document(package, part, root)
     fields = root.iter(W + "instrText", W + "fldSimple")
     report_number_fields((field.get(W + "instr") or field.text or "" for field in fields), source)

@@ -17,7 +17,11 @@ _UNREAD = ("{*}Fallback", W + "pPrChange", W + "rPrChange", W + "sectPrChange", 
 
 
 def load(package: ZipFile, part: str) -> Element:
-    root = parse_part(package, part)
+    return normalised(parse_part(package, part))
+
+
+def normalised(root: Element) -> Element:
+    """In the usual namespace, and without what is not read."""
     if str(root.tag).startswith(_STRICT_W):
         root = etree.fromstring(etree.tostring(root).replace(_STRICT_W[1:-1].encode(), W[1:-1].encode()))
     etree.strip_elements(root, *_UNREAD)

@@ -14,7 +14,6 @@ from stanchion.documents.formats.ods.data_styles import DataStyles
 from stanchion.documents.formats.ods.overlays import Overlays
 from stanchion.documents.formats.office import Element
 from stanchion.documents.runs import Run
-from stanchion.documents.sheets.axes import charge
 from stanchion.documents.sheets.describing import describe_sheet
 from stanchion.documents.sheets.number_formats import GENERAL, parse_format
 from stanchion.documents.sheets.sheet import Cell, Look, Sheet
@@ -82,7 +81,7 @@ class _Workbook:
         if copies := len(rows) * len(across) - 1:
             if not cell.get(_TYPE) and not "".join(cell.itertext()).strip():
                 return
-            charge(self._source, copies * (_BYTES_PER_COPY + sum(map(len, cell.itertext()))))
+            self._source.charge(copies * (_BYTES_PER_COPY + sum(map(len, cell.itertext()))))
         sign = found[0] if (found := _CURRENCY_SIGN.search("".join(cell.itertext()))) else ""
         for column in across:
             name = style or _column(columns, column, row).get(TABLE + "default-cell-style-name", "Default")

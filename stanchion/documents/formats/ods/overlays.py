@@ -23,8 +23,7 @@ class Overlays:
             return
         for control in element.iter(DRAW + "control"):
             if (box := self._boxes.get(control.get(DRAW + "control"))) is not None:
-                is_ticked = box.get(FORM + "current-state") == "checked" or box.get(FORM + "current-selected") == "true"
-                sheet.add_box(row, column, box.get(FORM + "label", ""), is_ticked=is_ticked)
+                sheet.add_box(row, column, box.get(FORM + "label", ""), is_ticked=odf.is_ticked(box))
         for paragraph in element.iter(TEXT + "p"):
             sheet.add_text_box(row, odf.paragraph_runs([paragraph], self._styles, {}))
         # A chart comes with a picture of itself, and its data are in the cells.

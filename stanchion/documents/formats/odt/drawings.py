@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from stanchion.documents.formats.odf import DRAW, FORM, SVG, TABLE, XML_ID, Document
+from stanchion.documents.formats.odf import DRAW, FORM, SVG, TABLE, XML_ID, Document, is_ticked
 from stanchion.documents.formats.office import Element, parse_part
 from stanchion.documents.richtext.content import Aside, Content, Picture, points
 from stanchion.documents.richtext.equations import write_equation
@@ -66,11 +66,9 @@ def field_text(field: Element) -> str:
 
 def _control_text(control: Element) -> str:
     label = control.get(FORM + "label", "")
-    if control.tag == FORM + "checkbox":
-        return box(ticked=control.get(FORM + "current-state") == "checked") + label
-    if control.tag == FORM + "radio":
-        return box(ticked=control.get(FORM + "current-selected") == "true") + label
+    if control.tag in (FORM + "checkbox", FORM + "radio"):
+        return box(ticked=is_ticked(control)) + label
     if control.tag in (FORM + "password", FORM + "hidden"):
         return ""
-    chosen = (option.get(FORM + "label", "") for option in control if option.get(FORM + "current-selected") == "true")
+    chosen = (option.get(FORM + "label", "") for option in control if is_ticked(option))
     return control.get(FORM + "current-value") or ", ".join(chosen) or label

@@ -6,11 +6,10 @@ from zipfile import ZipFile
 
 from stanchion.documents.blocks import Block, Blocks, comment_mark
 from stanchion.documents.formats.drawingml import Graphics
-from stanchion.documents.formats.office import Element, main_part, open_package, parse_part, relationships
+from stanchion.documents.formats.office import Element, open_main_part, parse_part, relationships
 from stanchion.documents.formats.pptx.background import is_plain_white
 from stanchion.documents.formats.pptx.shapes import Shapes
 from stanchion.documents.formats.pptx.text import read_text
-from stanchion.documents.refusals import damaged
 from stanchion.documents.richtext.content import Aside, Content, Paragraph, plain
 from stanchion.documents.richtext.flow import Flow
 from stanchion.documents.source import Source
@@ -19,11 +18,7 @@ _OFF = ("0", "false")
 
 
 def read(source: Source) -> Blocks:
-    package = open_package(source)
-    part = main_part(package)
-    presentation = parse_part(package, part)
-    if not str(presentation.tag).endswith("}presentation"):
-        raise damaged(source.name, "it is not a presentation")
+    package, part, presentation = open_main_part(source, "presentation", "a presentation")
     deck = _Deck(package, part, presentation)
     parts = {link.id: link.part for link in relationships(package, part)}
     listed = presentation.iterfind("{*}sldIdLst/{*}sldId")

@@ -5,7 +5,7 @@ from stanchion.documents.formats.rtf.header import Header
 from stanchion.documents.formats.rtf.story import MARGINS, Story
 from stanchion.documents.formats.rtf.syntax import Group, parse
 from stanchion.documents.richtext.flow import read_pages
-from stanchion.documents.richtext.lists import report_number_fields, report_unread_numbers
+from stanchion.documents.richtext.lists import report_number_fields
 from stanchion.documents.source import Source
 
 # The headers of first and left pages stay in the file after these switches are taken out.
@@ -28,13 +28,10 @@ def _report_unsaved(root: Group, source: Source) -> None:
     codes = [group for group in root.descendants() if group.name == "fldinst"]
     boxes = (code for code in codes if "FORMCHECKBOX" in code.text())
     if any(all(part.name != "formfield" for part in box.descendants()) for box in boxes):
-        source.warnings.add_worded(
-            "unread_boxes",
-            f"{source.name} has check boxes, but does not record which are ticked. Use the original, or a PDF of it.",
-        )
+        source.warn("unread_boxes")
     lists = any("ls" in group.words() for group in (root, *root.groups()))
     if lists and not any(group.name in ("listtext", "pntext") for group in root.descendants()):
-        report_unread_numbers(source)
+        source.warn("unread_numbers")
     else:
         report_number_fields((code.text() for code in codes), source)
 

@@ -60,7 +60,7 @@ def add_overlays(sheet: Sheet, records: list[Record]) -> None:
         elif text and shape not in (_NOTE, _BUTTON):
             sheet.add_text_box(int(top), [Run(text)])
     if has_activex:
-        sheet.warn_of_unread_controls()
+        sheet.source.warn("unread_controls", sheet.name)
 
 
 def _parts(data: bytes) -> Iterator[Record]:

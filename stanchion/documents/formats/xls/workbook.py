@@ -13,7 +13,7 @@ from stanchion.documents.blocks import Blocks
 from stanchion.documents.formats.xls.overlays import add_overlays, is_painted, sheet_records
 from stanchion.documents.refusals import locked
 from stanchion.documents.runs import Run, is_white
-from stanchion.documents.sheets.axes import BYTES_PER_CELL, charge
+from stanchion.documents.sheets.axes import BYTES_PER_CELL
 from stanchion.documents.sheets.describing import describe_sheet
 from stanchion.documents.sheets.number_formats import BUILT_IN_FORMATS, parse_format
 from stanchion.documents.sheets.sheet import Cell, Look, Sheet
@@ -34,7 +34,7 @@ def read_workbook(source: Source) -> Blocks:
     for index in range(book.nsheets):
         table = book.sheet_by_index(index)
         # xlrd makes room for every row above the last, and every cell left of a row's last.
-        charge(source, sum(1 + table.row_len(row) for row in range(table.nrows)) * BYTES_PER_CELL)
+        source.charge(sum(1 + table.row_len(row) for row in range(table.nrows)) * BYTES_PER_CELL)
         cells = list(_cells(book, table, looks))
         sheet = Sheet.with_room_for(source, table.name, cells)
         sheet.is_hidden, sheet.from_1904 = bool(table.visibility), bool(book.datemode)

@@ -8,14 +8,13 @@ from zipfile import ZipFile
 from python_calamine import CalamineSheet, CalamineWorkbook
 
 from stanchion.documents.blocks import Blocks
-from stanchion.documents.formats.office import Element, main_part, open_package, parse_part, relationships
+from stanchion.documents.formats.office import Element, open_main_part, parse_part, relationships
 from stanchion.documents.formats.xlsx.looks import RichText, read_looks
 from stanchion.documents.formats.xlsx.markup import Survey, survey
 from stanchion.documents.formats.xlsx.overlays import Overlays
-from stanchion.documents.refusals import damaged
 from stanchion.documents.sheets.describing import describe_sheet
 from stanchion.documents.sheets.sheet import Cell, Look, Sheet
-from stanchion.documents.sheets.values import WRITERS, Value
+from stanchion.documents.sheets.values import Value, write_value
 from stanchion.documents.source import Source
 
 
@@ -28,11 +27,7 @@ class _Worksheet:
 
 
 def read(source: Source) -> Blocks:
-    package = open_package(source)
-    part = main_part(package)
-    workbook = parse_part(package, part)
-    if not str(workbook.tag).endswith("}workbook"):
-        raise damaged(source.name, "it is not an Excel workbook")
+    package, part, workbook = open_main_part(source, "workbook", "an Excel workbook")
     links = relationships(package, part)
     parts = {link.kind: link.part for link in links}
     looks = read_looks(parse_part(package, parts["styles"])) if "styles" in parts else {}
@@ -76,9 +71,7 @@ def _fill(
 ) -> Sheet:
     facts = worksheet.survey
     values = cells.to_python(skip_empty_area=False)
-    sheet = Sheet(
-        source, worksheet.name, facts.axes, [[WRITERS[type(value)](value) for value in row] for row in values]
-    )
+    sheet = Sheet(source, worksheet.name, facts.axes, [list(map(write_value, row)) for row in values])
     sheet.is_hidden, sheet.is_painted, sheet.from_1904 = worksheet.is_hidden, facts.is_painted, from_1904
     sheet.hidden_rows, sheet.hidden_columns = facts.hidden_rows, facts.hidden_columns
     sheet.show(_styled_cells(sheet, facts, values, looks))

@@ -43,7 +43,7 @@ class Overlays:
                 parser = etree.XMLParser(resolve_entities=False, recover=True)
                 _add_boxes(sheet, etree.fromstring(self._package.read(linked), parser), states)
         if "control" in kinds.values():
-            sheet.warn_of_unread_controls()
+            sheet.source.warn("unread_controls", sheet.name)
 
     def _box_states(self, part: str, controls: dict[str, str]) -> list[bool]:
         """Whether each box is ticked, in order. Excel repeats this in the boxes' drawing, but LibreOffice does not."""
