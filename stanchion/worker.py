@@ -25,7 +25,7 @@ from stanchion.maintenance.reconciler import RECONCILE_SECONDS, Reconciler
 from stanchion.relay import ADMIT_SECONDS
 from stanchion.runtime import Runtime
 from stanchion.stalls import Stalls
-from stanchion.store.actions import witnesses
+from stanchion.store.actions import origins
 from stanchion.store.events import idempotency
 from stanchion.store.execution import gauges
 from stanchion.store.reviews import blobs
@@ -57,7 +57,7 @@ async def running_worker(runtime: Runtime, *, keeps_tracebacks: bool = False) ->
         runtime.relay.sweep: 1,
         Reconciler(runtime, watcher.take_advanced_runs).look: RECONCILE_SECONDS,
         partial(runtime.write, blobs.collect_abandoned_blobs): 600,
-        partial(runtime.database.read, witnesses.forget_ended_flows): 600,
+        partial(runtime.database.read, origins.forget_ended_flows): 600,
         partial(runtime.write, idempotency.forget_old_keys): 600,
     }
     if telemetry.is_wanted():

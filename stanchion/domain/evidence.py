@@ -1,6 +1,8 @@
 """Where the values of a call's arguments were seen."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import Enum
 from typing import Any
 
 from stanchion.domain.failure import Failure
@@ -12,6 +14,28 @@ FILES, USER, APPROVER = "files", "user", "approver"
 # For `sourced` alone: a sighting there has the origin `files`. With its space, it is no tool's name.
 CREDIT_NOTES = "credit notes"
 _PLACES = {FILES: "the attached files", CREDIT_NOTES: "an attached credit note", USER: "the user's own words"}
+
+
+class Miss(Enum):
+    """Why a value is not sourced, with the remedy."""
+
+    UNSEEN = "It was not seen there in this run. Use the value that stands there, or tell the user."
+    ECHOED = (
+        "A result has it, but it had been passed to a tool before, so that result may only repeat it. "
+        "Use a value that the tool finds by itself, or tell the user."
+    )
+    IN_DOUBT = (
+        "The figure there can be read in two ways: a dash beside it may be a minus sign, a space may part two figures, "
+        "or a comma may be a decimal mark. Tell the user, who can supply a clearer source."
+    )
+    MARKED = (
+        "It stands in a comment, a note, hidden text or a doubtful part of a scan, and none of those counts. "
+        "Use a value from the document's plain text, or tell the user."
+    )
+    CREDIT = (
+        "It stands there as a credit, which is owed back. Use an amount that is billed, or tell the user. "
+        f"A tool that is meant for refunds must name {CREDIT_NOTES!r} in its `sourced`."
+    )
 
 
 class Sighting(Record):
@@ -88,15 +112,11 @@ def file_labels(arguments: Mapping[str, Any], parameters: Sequence[str]) -> dict
     return dict(fields_of({name: arguments.get(name) for name in parameters}))
 
 
-def unsourced(origins_by_path: Mapping[str, Sequence[str]]) -> Failure:
-    faults = "; ".join(
-        f"{path} must be a value from {' or '.join(_PLACES.get(each, f'a result of {each}') for each in origins)}"
-        for path, origins in origins_by_path.items()
-    )
-    message = (
-        f"Nothing was sent: {shorten(faults, 1000)}, and was not seen there in this run. A result does not count if "
-        "the value had been passed to a tool before it. Nor does a figure that can be read in two ways, such as one "
-        "after a dash, which may be a minus sign. An amount in a credit note is owed back, and counts only where the "
-        f"tool's `sourced` names {CREDIT_NOTES!r}. Use the value that stands there, or tell the user."
-    )
-    return Failure(code="unsourced_argument", message=message)
+def unsourced(missing: Iterable[tuple[str, Sequence[str], Miss]]) -> Failure:
+    """From each value's path, the origins that count for it, and why none did."""
+    faults: dict[Miss, list[str]] = defaultdict(list)
+    for path, origins, miss in missing:
+        places = " or ".join(_PLACES.get(each, f"a result of {each}") for each in origins)
+        faults[miss].append(f"{path} must be a value from {places}")
+    causes = (f"{shorten('; '.join(alike), 1000)}. {miss.value}" for miss, alike in faults.items())
+    return Failure(code="unsourced_argument", message=f"Nothing was sent: {' Also, '.join(causes)}")

@@ -100,6 +100,13 @@ class Figure(NamedTuple):
         return self._may_be_two() or self._may_be_signed() or self._may_have_a_decimal_comma()
 
     @property
+    def readings(self) -> set[Decimal]:
+        """All that it or a part of it could be taken for, without a sign."""
+        digits = self.match["digits"]
+        spellings = (each.fullmatch(part) for part in (digits, *digits.split()) for each in _SPELLINGS)
+        return {_number_spelt(spelt) for spelt in spellings if spelt}
+
+    @property
     def _before(self) -> str:
         start = self.match.start()
         return self.match.string[max(start - _NEAR, 0) : start].rpartition("\n")[2]
@@ -143,7 +150,7 @@ def _figures_in(written: str) -> Iterator[Figure]:
         if match.end() == end and _GOES_ON.match(text, end) and not is_rate:
             continue
         if spelt := _spelling_of(match):
-            number = Decimal(f"{bare(spelt[1]) or 0}.{spelt[2] or 0}")
+            number = _number_spelt(spelt)
             yield Figure(number.copy_negate() if _is_negative(match) else number, match, written)
 
 
@@ -156,6 +163,10 @@ def _spelling_of(figure: re.Match[str]) -> re.Match[str] | None:
     if _is_whole_euros(figure):
         return min(spellings, key=lambda spelt: spelt[2] is not None, default=None)
     return next(spellings, None)
+
+
+def _number_spelt(spelling: re.Match[str]) -> Decimal:
+    return Decimal(f"{bare(spelling[1]) or 0}.{spelling[2] or 0}")
 
 
 def _is_whole_euros(figure: re.Match[str]) -> bool:
@@ -208,6 +219,12 @@ class Value:
             figures = (each for each in _figures_in(text) if each.number in wanted)
             return next((each.span for each in figures if not each.is_in_doubt), None)
         return next((span for span in self._spans_in(text) if self._is_whole(text, span)), None)
+
+    def is_in_doubt_in(self, text: str) -> bool:
+        """Whether it is one reading of a figure that has several."""
+        if self.digits is None:
+            return False
+        return any(self.digits.copy_abs() in each.readings and each.is_in_doubt for each in _figures_in(text))
 
     def _spans_in(self, text: str) -> Iterator[Span]:
         squeezed = _squeezed(text)

@@ -24,7 +24,7 @@ from stanchion.engine.work import Examine, Examined
 from stanchion.review import sightings
 from stanchion.review.credits import CREDIT_MARK, with_credits_marked
 from stanchion.review.sightings import Sought
-from stanchion.store.actions import approvals, witnesses
+from stanchion.store.actions import approvals, origins
 from stanchion.store.db.transaction import Tx
 from stanchion.store.reviews import blobs, sources
 from stanchion.store.reviews.sources import Material
@@ -53,7 +53,7 @@ def examine(db: Tx, job: Examine) -> Examined:
     # The files that the call names come first, since others may hold the same figure by chance.
     in_order = sorted(material.values(), key=lambda source: source not in named.values())
     found = _search(db, run, role, in_order, sought)
-    if missing := {each.path: each.origins for each in sought if each.origins and each not in found}:
+    if missing := [(each.path, each.origins, each.miss) for each in sought if each.origins and each not in found]:
         return Examined(refusal=unsourced(missing))
     evidence += [found.get(each) or Sighting(argument=each.path) for each in sought]
     cited = {each.file_id for each in evidence}
@@ -78,14 +78,14 @@ def _identity(source: Material) -> dict[str, Any]:
     }
 
 
-def _values_of(tool: ToolDeclaration, name: str, value: Any, origins: list[str] | None) -> Iterator[Sought]:
+def _values_of(tool: ToolDeclaration, name: str, value: Any, sourced: list[str] | None) -> Iterator[Sought]:
     numbers = set(number_paths(tool.arguments_schema, [tool.parameters], {name: value}))
     for path, field in fields_of(value, name):
-        yield Sought(path, Value(field, may_be_number=path in numbers), origins)
-    if origins:
+        yield Sought(path, Value(field, may_be_number=path in numbers), sourced)
+    if sourced:
         # In {account: amount} the key decides where the money goes.
         for key in sorted(set(keys_of(value)) - set(keys_of(tool.parameters))):
-            yield Sought(f"{name}.{key}", Value(key), origins, is_key=True)
+            yield Sought(f"{name}.{key}", Value(key), sourced, is_key=True)
 
 
 def _search(
@@ -106,7 +106,7 @@ def _search(
                 sightings.in_passages([each], _index_of(db, source).candidates(each.value), **_identity(source))
             )
     if left():
-        given = witnesses.of(db, run)
+        given = origins.of(db, run)
         found.update((each, seen) for each in left() if (seen := given.in_results(db, role, each)))
         found.update(given.in_words(db, run, left()) if left() else ())
     return found

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from stanchion.domain.evidence import CREDIT_NOTES, FILES, USER, Sighting, fields_of, keys_of
+from stanchion.domain.evidence import CREDIT_NOTES, FILES, USER, Miss, Sighting, fields_of, keys_of
 from stanchion.domain.matching import Span, Value, bare
 from stanchion.domain.passages import CELL_SEPARATOR, Passage, place_of
 from stanchion.domain.schemas import as_text, parse_json
@@ -17,7 +17,7 @@ from stanchion.review.sentences import split_sentences
 _MOST_CONTEXT = 250
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Sought:
     path: str
     value: Value
@@ -25,9 +25,15 @@ class Sought:
     origins: Sequence[str] | None = None
     # A key of an object, which a result's keys can also show.
     is_key: bool = False
+    # Set by the search, when it passes over a place that has the value.
+    miss: Miss = Miss.UNSEEN
 
     def takes(self, *origins: str) -> bool:
         return self.origins is None or any(each in self.origins for each in origins)
+
+    def note_doubt(self, text: str) -> None:
+        if self.origins and self.value.is_in_doubt_in(text):
+            self.miss = Miss.IN_DOUBT
 
 
 @dataclass(frozen=True)
@@ -88,15 +94,21 @@ class History:
         gave_first: dict[str, bool] = {}
         for part in self._results.candidates(sought.value):
             tool = part.of.tool
-            if not sought.takes(tool) or (tool in gave_first and not (gave_first[tool] and counts(part.of))):
+            if not sought.takes(tool) or (tool in gave_first and not counts(part.of)):
                 continue
             if (quote := part.quote_for(sought)) is None:
+                if part.kind == "text" and counts(part.of):
+                    sought.note_doubt(part.field)
                 continue
             if tool not in gave_first:
                 earlier = (arguments for seq, arguments in self._uses.candidates(sought.value) if seq < part.seq)
                 gave_first[tool] = not any(map(sought.value.is_used_in, earlier))
-            if gave_first[tool] and counts(part.of):
+            if not counts(part.of):
+                continue
+            if gave_first[tool]:
                 yield part.of, Sighting(argument=sought.path, origin=tool, quote=quote, location=part.path or None)
+            else:
+                sought.miss = Miss.ECHOED
 
 
 class Words:
@@ -112,6 +124,7 @@ class Words:
             quote = _quote(sought.value, field) if isinstance(field, str) else None
             if quote := quote or (as_text(field) if sought.value.is_field(field) else None):
                 return Sighting(argument=sought.path, origin=USER, quote=quote, location=path or None)
+            sought.note_doubt(str(field))
         return None
 
 
@@ -121,8 +134,6 @@ def in_passages(
     """The passages come from `with_credits_marked`."""
     left = [each for each in sought if each.takes(FILES, CREDIT_NOTES)]
     for passage in passages if left else ():
-        if passage.mark not in ("", CREDIT_MARK):  # It is a comment, hidden, or in doubt.
-            continue
         stripped = bare(passage.text)
         for each in [each for each in left if each.value.needle in stripped]:
             if shown := _shown_in(passage, each):
@@ -137,6 +148,10 @@ def in_passages(
 def _shown_in(passage: Passage, sought: Sought) -> tuple[str, str] | None:
     """The quote and its place, if the passage counts for this value."""
     text, is_payment = passage.text, sought.value.may_be_a_payment
+    if passage.mark not in ("", CREDIT_MARK):
+        if sought.takes(FILES) and sought.value.span_in(text):
+            sought.miss = Miss.MARKED
+        return None
     # Some credit notes print a minus and some do not, for the same refund.
     for is_negated in (False, True) if CREDIT_NOTES in (sought.origins or ()) else (False,):
         if span := sought.value.span_in(text, or_negated=is_negated):
@@ -145,6 +160,10 @@ def _shown_in(passage: Passage, sought: Sought) -> tuple[str, str] | None:
             as_credit = is_credit and sought.takes(CREDIT_NOTES)
             if as_credit or (sought.takes(FILES) and not is_negated and not (is_credit and is_payment)):
                 return before + after, place_of(replace(passage, mark=CREDIT_MARK * is_credit))
+            if is_credit:
+                sought.miss = Miss.CREDIT
+    if passage.mark or sought.takes(FILES):
+        sought.note_doubt(text)
     return None
 
 

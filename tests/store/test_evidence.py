@@ -12,13 +12,14 @@ from stanchion import Agent, App, Approval, Flow
 from stanchion.activities.jobs.given_files import open_file
 from stanchion.domain.context import EntryKind
 from stanchion.domain.errors import Conflict, NotFound, Unavailable
+from stanchion.domain.evidence import Miss
 from stanchion.domain.failure import Failure
 from stanchion.domain.faults import Faulty
 from stanchion.domain.steps import RoleRef, Step, model_operation_id
 from stanchion.engine.deletion import erasure, preparation
 from stanchion.engine.reviews import task_slots
 from stanchion.engine.work import Examine, HookAnswer, ToolAnswer
-from stanchion.store.actions import questions, witnesses
+from stanchion.store.actions import origins, questions
 from stanchion.store.events import streams
 from stanchion.store.execution import contexts, runs
 from stanchion.store.tables import ApprovalRow, CardRow, OperationRow, ReadingRow, RoleRow, RunRow
@@ -251,6 +252,31 @@ def test_comments_and_hidden_rows_source_nothing(run, database, mark):
     assert run.ask(amount=77)[1] == REFUSED
 
 
+def misses(run, **arguments):
+    message = run.operation(run.ask(**arguments)[0]).error.message
+    return {each for each in Miss if each.value in message}
+
+
+def test_a_refusal_names_the_causes_that_apply_and_no_other(run, database):
+    run.use("find_supplier", {"iban": GOOD})
+    by_an_echo(run)
+    run.send("And these.", upload(database, "Total - 500", "Widget 2 206.00", name="a.md"))
+    run.send("And these.", upload(database, "Total: 77", mark="hidden row", name="b.md"))
+    run.send("And these.", upload(database, "CREDIT NOTE", "Total 730.00", name="c.md"))
+    expected = {5: Miss.UNSEEN, 500: Miss.IN_DOUBT, 206: Miss.IN_DOUBT, 77: Miss.MARKED, 730: Miss.CREDIT}
+
+    assert {amount: misses(run, amount=amount) for amount in expected} == {k: {v} for k, v in expected.items()}
+    assert misses(run, iban=EVIL, amount=730) == {Miss.ECHOED, Miss.CREDIT}
+
+
+def test_a_refusal_speaks_only_of_the_origins_that_the_tool_names(database):
+    run = Payment.start(database, sourced={"amount": ["credit notes", "user", "find_supplier"]})
+    run.send("Total - 61", upload(database, "Total - 500", name="a.md"))
+    run.use("find_supplier", "Balance - 62")
+
+    assert [misses(run, amount=each) for each in (4200, 500, 61, 62)] == [{Miss.UNSEEN}] * 2 + [{Miss.IN_DOUBT}] * 2
+
+
 def test_the_keys_of_a_sourced_object_must_be_seen_too(database):
     run = Payment.start(database, sourced={"split": "find_supplier"})
     run.use("find_supplier", {GOOD: 5})
@@ -375,10 +401,10 @@ def test_an_outage_while_a_flows_calls_are_read_loses_none_of_them(database, mon
     flow.examines = False
     work = flow.claim(visit)
     # As if an earlier visit had been examined before these calls were made.
-    witnesses._of_flows.put(flow.id, (flow.write(lambda db: witnesses.Witnesses(db, db.get(RunRow, flow.id))), 0))
+    origins._of_flows.put(flow.id, (flow.write(lambda db: origins.Origins(db, db.get(RunRow, flow.id))), 0))
 
     with monkeypatch.context() as patched, pytest.raises(Unavailable):
-        patched.setattr(witnesses, "_visit_of", Mock(side_effect=Unavailable("database_unavailable", "It is down.")))
+        patched.setattr(origins, "_visit_of", Mock(side_effect=Unavailable("database_unavailable", "It is down.")))
         flow.examine(work)
 
     assert flow.examine(work).refusal is None

@@ -19,7 +19,7 @@ from stanchion.engine.commands.tasks import Assignment, start_task
 from stanchion.engine.host import Host
 from stanchion.engine.past_runs.moments import Moment, begin_with, ended_run, first_turn
 from stanchion.store import definitions
-from stanchion.store.actions import memory, repeats, witnesses
+from stanchion.store.actions import memory, origins, repeats
 from stanchion.store.db.transaction import Tx
 from stanchion.store.events import messages, streams
 from stanchion.store.execution import contexts, runs, workspaces
@@ -190,8 +190,8 @@ def _carry_record(db: Tx, moment: Moment, run: RunRow) -> None:
             for each in moment.results
             if each.key in slot_of
         ],
-        calls=witnesses.calls_to_carry(db, original, moment.readable_runs, moment.seq),
-        words=witnesses.answers_to_carry(db, original, moment.readable_runs, moment.seq),
+        calls=origins.calls_to_carry(db, original, moment.readable_runs, moment.seq),
+        words=origins.answers_to_carry(db, original, moment.readable_runs, moment.seq),
     )
     db.add(fork)
 

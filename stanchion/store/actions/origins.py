@@ -30,7 +30,7 @@ _STARTED, _FINISHED = "operation.started", "operation.finished"
 _CALL_ID = EventRow.data["operation"]["id"].as_string()
 
 
-class Witnesses:
+class Origins:
     """It reads each of a run's calls once, however often it is asked."""
 
     def __init__(self, db: Tx, run: RunRow) -> None:
@@ -73,11 +73,11 @@ class Witnesses:
 
 
 # By run, with its size. Otherwise each visit of a `for_each` would read all that the others did.
-_of_flows = RecentValues[tuple[Witnesses, int]](20_000_000, lambda kept: kept[1] + 10_000)
+_of_flows = RecentValues[tuple[Origins, int]](20_000_000, lambda kept: kept[1] + 10_000)
 
 
-def of(db: Tx, run: RunRow) -> Witnesses:
-    given, _ = _of_flows.get(run.id) or (Witnesses(db, run), 0)
+def of(db: Tx, run: RunRow) -> Origins:
+    given, _ = _of_flows.get(run.id) or (Origins(db, run), 0)
     given.catch_up(db, run)
     if run.kind == "flow":
         _of_flows.put(run.id, (given, given.size))
@@ -172,7 +172,7 @@ class _Calls:
                 visit = _visit_of(db, role)
                 if call.id in started:
                     found.append((started[call.id], False, call, visit, run))
-                if call.id in ended and call.status == "succeeded" and _is_witness(db, run, role, call.name):
+                if call.id in ended and call.status == "succeeded" and _is_origin(db, run, role, call.name):
                     found.append((ended[call.id], True, call, visit, run))
         # After the last query, so that an outage leaves these events to be read again.
         self._waiting, self._through = waiting, events[-1].seq if events else self._through
@@ -183,7 +183,7 @@ def _visit_of(db: Tx, role: RoleRow) -> RoleRow:
     return db.get_one(RoleRow, role.parent_id) if role.executor else role
 
 
-def _is_witness(db: Tx, run: RunRow, role: RoleRow, name: str) -> bool:
+def _is_origin(db: Tx, run: RunRow, role: RoleRow, name: str) -> bool:
     """A built-in tool gives back what a model wrote: a memory, a workspace file, an executor's answer."""
     tool = toolsets.role_tools(db, run, role).get(name)
     return tool is not None and tool.origin != "builtin" and name not in (FILES, USER, APPROVER)
