@@ -26,6 +26,11 @@ class Label(NamedTuple):
         return cls(int(match[1]), int(match[2])) if match else None
 
 
+def labels_in(text: str) -> list[str]:
+    """In order, and once each."""
+    return list(dict.fromkeys(match[0] for match in LABEL.finditer(text)))
+
+
 def show_passages(source: int, file_name: str, passages: Iterable[Passage]) -> str:
     lines = [f"## {' '.join(file_name.split())}"]
     last_place = ""

@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from stanchion.domain.material import LABEL
+from stanchion.domain.evidence import fields_of
+from stanchion.domain.material import LABEL, labels_in
 from stanchion.domain.schemas import parse_json
 from stanchion.review.checkpoints import Resolve
 from stanchion.review.quotes import is_fair_quote
@@ -101,11 +102,11 @@ def _in_text(text: str, path: str, labels: list[str], *, is_quote: bool) -> Iter
     inline = list(_INLINE.finditer(text))
     for match in inline:
         words = match["curly"] or match["corner"] or match["straight"]
-        yield Attribution(path, words, _labels_in([match["labels"]]), is_inline=True)
+        yield Attribution(path, words, labels_in(match["labels"]), is_inline=True)
     if is_quote and not inline:
         words, labels = (
             re.sub(rf"[\[(（]?{LABEL.pattern}[\])）:]*", "", text, flags=re.ASCII),
-            _labels_in([text]) or labels,
+            labels_in(text) or labels,
         )
         if labels and _letters(words):
             yield Attribution(path, words.strip(), labels)
@@ -122,15 +123,11 @@ def _topic(name: str) -> list[str]:
 
 
 def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+    return (field for _, field in fields_of(value) if isinstance(field, str))
 
 
 def _labels_in(values: Iterable[Any]) -> list[str]:
-    return list(dict.fromkeys(match[0] for text in _strings(list(values)) for match in LABEL.finditer(text)))
+    return labels_in(" ".join(_strings(list(values))))
 
 
 def _bare_labels(values: list[Any]) -> list[str]:

@@ -21,7 +21,11 @@ def with_labels(given: Given, labels: Iterable[Label]) -> Given:
     added: defaultdict[str, list[list[int]]] = defaultdict(list)
     for label in labels:
         added[str(label.source)].append([label.passage, label.passage])
-    return {**given, **{source: _merged(given.get(source, []) + ranges) for source, ranges in added.items()}}
+    return _with_ranges(given, added)
+
+
+def _with_ranges(given: Given, added: Given) -> Given:
+    return given | {source: _merged(given.get(source, []) + ranges) for source, ranges in added.items()}
 
 
 def _merged(ranges: list[list[int]]) -> list[list[int]]:
@@ -40,8 +44,7 @@ def was_given(given: Given, label: Label) -> bool:
 
 def with_starts(given: Given, passages: Mapping[int, int]) -> Given:
     """With that many of the first passages of each source."""
-    starts = {str(source): [[1, count]] for source, count in passages.items() if count}
-    return {**given, **{source: _merged(given.get(source, []) + start) for source, start in starts.items()}}
+    return _with_ranges(given, {str(source): [[1, count]] for source, count in passages.items() if count})
 
 
 def first_not_given(given: Given, source: int) -> int:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from stanchion.domain.material import Label
 from stanchion.domain.passages import CELL_SEPARATOR, Passage
+from stanchion.review.sentences import split_sentences, widened
 
 Language = Literal["en", "zh"]
 Span = tuple[int, int]
@@ -29,6 +30,12 @@ class Document:
 
     def excerpt(self, passage: Passage, start: int = 0, end: int | None = None) -> Excerpt:
         return Excerpt(Label(self.number, passage.index), passage.text[start:end].strip())
+
+    def sentence_at(self, passage: Passage, start: int, end: int) -> Excerpt:
+        """The whole sentences, or the row, around this span."""
+        if CELL_SEPARATOR in passage.text:
+            return self.excerpt(passage)
+        return self.excerpt(passage, *widened(split_sentences(passage.text), start, end))
 
 
 def cells_of(text: str) -> list[tuple[str, str]]:

@@ -2,14 +2,12 @@
 
 import re
 import unicodedata
-from bisect import bisect_left, bisect_right
 from collections.abc import Hashable
-from itertools import accumulate
 from typing import NamedTuple
 
 from stanchion.review.claims import stated_statuses, unticked_label_at
 from stanchion.review.figures import find_figures, held_by
-from stanchion.review.sentences import split_statements
+from stanchion.review.sentences import split_statements, widened
 from stanchion.review.terms import terms
 
 SHORT_PASSAGE = 300
@@ -64,7 +62,10 @@ def find_quote(passage: str, quote: str) -> str | None:
         start = box
     if raised := _RAISED.match(passage, end):
         end = raised.end()
-    return _statements_around(passage, start, end) if _hides_a_qualifier(passage, start, end) else passage[start:end]
+    if _hides_a_qualifier(passage, start, end):
+        start, end = widened(split_statements(passage), start, end)
+        return passage[start:end].strip()
+    return passage[start:end]
 
 
 def is_fair_quote(passage: str, quote: str) -> bool:
@@ -86,11 +87,6 @@ def _hides_a_qualifier(passage: str, start: int, end: int) -> bool:
     """The word "approved", cut out of "not yet approved", would bear out the opposite of what the source says."""
     stated = {position for match in stated_statuses(passage) for position in range(*match.span())}
     return any(start + match.start() not in stated for match in stated_statuses(passage[start:end]))
-
-
-def _statements_around(passage: str, start: int, end: int) -> str:
-    edges = [0, *accumulate(map(len, split_statements(passage)))]
-    return passage[edges[bisect_right(edges, start) - 1] : edges[bisect_left(edges, end)]].strip()
 
 
 def cut_quote(passage: str, about: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from stanchion.domain.cards import Citation, Result, Source, Task
-from stanchion.domain.material import LABEL
+from stanchion.domain.material import LABEL, labels_in
 from stanchion.review.checkpoints import Resolve
 from stanchion.review.claims import unsupported_figures, unsupported_status, without_names
 from stanchion.review.quotes import cut_quote
@@ -53,7 +53,7 @@ def task_result(
     # A gap may well name a figure that could not be checked, but has no call to say that something was approved.
     marks += filter(None, [unsupported_status("\n".join([claims, without_names("\n".join(gaps), sources)]), quotes)])
     quoted = {source.label for source in cited}
-    marks += dict.fromkeys(match[0] for match in LABEL.finditer(answer) if match[0] not in quoted)
+    marks += [label for label in labels_in(answer) if label not in quoted]
     marks += [f"the words quoted from {each.label}" for each in citations if each.given and each.misquoted]
     return Result(
         conclusion=conclusion, points=points, gaps=[*host_gaps, *gaps], unsupported=marks, citations=citations

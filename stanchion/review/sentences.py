@@ -1,6 +1,9 @@
 """Where sentences begin and end, in English and Chinese."""
 
 import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
 
 _ABBREVIATIONS = "Mr Mrs Ms Dr No Nos no Inc Ltd Co vs approx est excl incl cf Art Sec Fig e.g i.e"
 _MONTHS = "Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec"
@@ -19,6 +22,12 @@ def split_sentences(text: str) -> list[str]:
     """Joined again, the sentences give `text`. In doubt, two sentences stay one: a wrong cut could drop a "not"."""
     ends = [match.end() for match in _END.finditer(text)]
     return [text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True) if start < end]
+
+
+def widened(parts: Sequence[str], start: int, end: int) -> tuple[int, int]:
+    """A span of the text that these sentences or statements make up, widened to whole ones."""
+    edges = [0, *accumulate(map(len, parts))]
+    return edges[bisect_right(edges, start) - 1], edges[bisect_left(edges, end)]
 
 
 def split_statements(text: str) -> list[str]:

@@ -1,11 +1,11 @@
 """Searching and paging through a run's material and its long results."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import islice
 
 from stanchion.domain import prompts
 from stanchion.domain.failure import Failure
-from stanchion.domain.material import Label, passage_tokens, show_passages
+from stanchion.domain.material import Label, show_passages, take_passages
 from stanchion.domain.passages import Passage
 from stanchion.domain.schemas import as_text
 from stanchion.domain.text import clip_to_tokens, shorten
@@ -45,7 +45,7 @@ def search_material(db: Tx, call: RunTool) -> str | Failure:
         found = find(db, [each for each in material if each.number not in later], query, _MATCHES)
         former = [match for match in ranked if match[0].number in later][: 1 if is_offline else _MATCHES]
         matches = newest_first(found, former, lambda match: match[1].text)[:_MATCHES]
-    matches = matches[: len(_fitting((passage for _, passage in matches), call))]
+    matches = matches[: len(_fitting([passage for _, passage in matches], call))]
     shown = [show_passages(source.number, source.file.name, [passage]) for source, passage in matches]
     earlier = sorted(later.keys() & {source.number for source, _ in matches})
     dated = [f"(s{number} is an earlier version of s{later[number]}.)" for number in earlier]
@@ -65,7 +65,7 @@ def _read(db: Tx, call: RunTool, label: Label | None, count: int) -> str | Failu
         spans = [f"s{n}.1 to s{n}.{each.reading.passages}" for n, each in material.items() if each.reading.passages]
         message = f"passage: there is no such passage. You can read: {shorten(', '.join(spans), 2000) or 'none'}."
         return Failure(code="unknown_passage", message=message)
-    passages = _fitting(islice(source.passages(db, label.passage), count), call)
+    passages = _fitting(list(islice(source.passages(db, label.passage), count)), call)
     text = show_passages(source.number, source.file.name, passages)
     if passages[-1].index == source.reading.passages:
         return text
@@ -90,12 +90,6 @@ def _material(db: Tx, call: RunTool) -> dict[int, Material]:
     return {source.number: source for source in own.values()}
 
 
-def _fitting(passages: Iterable[Passage], call: RunTool) -> list[Passage]:
+def _fitting(passages: Sequence[Passage], call: RunTool) -> Sequence[Passage]:
     """Whole passages, and at least one."""
-    taken, room = list[Passage](), call.room_tokens - _FRAME_TOKENS
-    for passage in passages:
-        room -= passage_tokens(passage)
-        if room < 0 and taken:
-            break
-        taken.append(passage)
-    return taken
+    return take_passages(passages, call.room_tokens - _FRAME_TOKENS) or passages[:1]

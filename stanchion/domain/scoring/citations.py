@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from stanchion.domain.material import LABEL
+from stanchion.domain.material import labels_in
 from stanchion.domain.schemas import as_text
 from stanchion.domain.scoring.evidence import Evidence, named
 from stanchion.domain.views import RoleView
@@ -33,7 +33,7 @@ def _answers(evidence: Evidence) -> list[RoleView]:
 
 
 def _labels(value: Any) -> list[str]:
-    return list(dict.fromkeys(match[0] for match in LABEL.finditer(_ESCAPE.sub(" ", as_text(value)))))
+    return labels_in(_ESCAPE.sub(" ", as_text(value)))
 
 
 def examined(evidence: Evidence) -> dict[str, int]:

@@ -26,25 +26,19 @@ def _has_model_hooks(turn: Kind) -> bool:
 def vet(turn: Kind, prefix: str, findings: list[Finding]) -> Verdict | list[Finding]:
     """They go the way of a model's findings: a request, its reply, then the checkpoint. None of these is sent."""
     if _has_model_hooks(turn):
-        row = turn.db.session.get(OperationRow, f"{prefix}m")
-        if row is None:
-            unsent = {"text": "\n\n".join(map(_as_prose, findings)), "call": as_text(_as_checkpoint(findings))}
-            request = {"tools": [CHECKPOINT.name], "unsent": unsent}
-            row = _plan(
-                turn, f"{prefix}m", kind="model", variant="unsent_request", name=turn.row.name, arguments=request
-            )
+        unsent = {"text": "\n\n".join(map(_as_prose, findings)), "call": as_text(_as_checkpoint(findings))}
+        request = {"tools": [CHECKPOINT.name], "unsent": unsent}
+        row = _planned(
+            turn, f"{prefix}m", kind="model", variant="unsent_request", name=turn.row.name, arguments=request
+        )
         if row.finished_at is None:
             return Verdict("compact", child_id=row.id, label="model hooks, on the host's findings")
         may_publish = not row.error and CHECKPOINT.name in (row.arguments or {})["tools"]
         text = Reply.model_validate(row.effective).message.content if may_publish else ""
         findings = [each for each in findings if _as_prose(each) in text]
     if findings and turn.release.hooks_at(None, "before_tool"):
-        row = turn.db.session.get(OperationRow, f"{prefix}t")
-        if row is None:
-            arguments = _as_checkpoint(findings)
-            row = _plan(
-                turn, f"{prefix}t", kind="tool", variant="unsent_checkpoint", name=CHECKPOINT.name, arguments=arguments
-            )
+        call = {"name": CHECKPOINT.name, "arguments": _as_checkpoint(findings)}
+        row = _planned(turn, f"{prefix}t", kind="tool", variant="unsent_checkpoint", **call)
         if row.finished_at is None:
             return Verdict("compact", child_id=row.id, label="tool hooks, on the host's findings")
         passed = {} if row.error else {each["key"]: each for each in (row.arguments or {}).get("findings", [])}
@@ -52,10 +46,11 @@ def vet(turn: Kind, prefix: str, findings: list[Finding]) -> Verdict | list[Find
     return findings
 
 
-def _plan(turn: Kind, operation_id: str, **fields: Any) -> OperationRow:
-    """Past admission, since it takes no ticket."""
-    row = turn.plan(operation_id, stage=Stage.BEFORE_HOOKS, **fields)
-    operations.start(turn.db, turn.run, row)
+def _planned(turn: Kind, operation_id: str, **fields: Any) -> OperationRow:
+    """It is made on the first visit, and past admission, since it takes no ticket."""
+    if (row := turn.db.session.get(OperationRow, operation_id)) is None:
+        row = turn.plan(operation_id, stage=Stage.BEFORE_HOOKS, **fields)
+        operations.start(turn.db, turn.run, row)
     return row
 
 

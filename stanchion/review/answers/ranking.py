@@ -53,8 +53,6 @@ class Answer:
     value: Value | None
     # False for a heading, and for a sentence that fits too poorly.
     is_good_enough: bool
-    # What the score was made from, each from 0 to 1. One that is left out is 0.
-    signals: Mapping[str, float]
 
 
 def find_answers(
@@ -84,7 +82,8 @@ class _Fit:
     document: int
     position: int
     score: float
-    signals: Mapping[str, Signal]
+    # The share of the question's words that the sentence has.
+    words: float
 
 
 def _shares(
@@ -106,25 +105,21 @@ def _fits(question: Question, number: int, document: Document, shares: Mapping[W
     least, most = _TOPIC_SHARES
     accounted_for = max(question.topics.values(), default=0)
     topic_share = least + (most - least) * accounted_for
-    by_topic: dict[int, tuple[float, Mapping[str, Signal]]] = {}
+    by_topic: dict[int, float] = {}
     for topic in question.topics:
-        of_topic = topic_signals(topic, document)
-        signals = of_words | of_topic
-        for position, score in _weighed(of_topic, _TOPIC_WEIGHTS).items():
-            if position not in by_topic or score > by_topic[position][0]:
-                by_topic[position] = score, signals
+        for position, score in _weighed(topic_signals(topic, document), _TOPIC_WEIGHTS).items():
+            by_topic[position] = max(score, by_topic.get(position, 0))
     for position in sorted(by_words.keys() | by_topic.keys()):
-        on_topic, found = by_topic.get(position, (0, of_words))
         damping = 1 + _LENGTH_LOSS * math.log((document.lengths[position] + _USUAL_LENGTH) / (2 * _USUAL_LENGTH))
         on_words = by_words.get(position, 0) / damping
         # The words alone may do better, where a topic's word is used in another sense: "licence revenue in 2027".
-        score = max(on_words + topic_share * (max(on_topic, 0) - on_words), (1 - accounted_for) * on_words)
+        score = max(on_words + topic_share * (by_topic.get(position, 0) - on_words), (1 - accounted_for) * on_words)
         sentence = document.sentences[position]
         if _is_bare_heading(question, sentence):
             score *= 1 - _HEADING_LOSS
         elif sentence.text.endswith(":"):
             score *= 1 - _LEAD_IN_LOSS
-        yield _Fit(number, position, score, found)
+        yield _Fit(number, position, score, of_words["words"].get(position, 0))
 
 
 def _weighed(signals: Mapping[str, Signal], weights: Mapping[str, float]) -> dict[int, float]:
@@ -144,13 +139,12 @@ def _is_bare_heading(question: Question, sentence: Sentence) -> bool:
 
 def _as_answer(question: Question, document: Document, fit: _Fit) -> Answer:
     sentence = document.sentences[fit.position]
-    signals = {name: each[fit.position] for name, each in fit.signals.items() if each.get(fit.position)}
     value, score = asked_value(question, document, sentence), fit.score
     if value or _holds_wanted_kind(question, sentence):
-        signals["value"], score = 1, score * (1 + _VALUE_GAIN)
-    fits = score >= (_ENOUGH_ON_A_TOPIC if question.topics else _ENOUGH) or signals.get("words", 0) >= _ENOUGH_WORDS
+        score *= 1 + _VALUE_GAIN
+    fits = score >= (_ENOUGH_ON_A_TOPIC if question.topics else _ENOUGH) or fit.words >= _ENOUGH_WORDS
     is_good_enough = fits and not _is_bare_heading(question, sentence)
-    return Answer(fit.document, fit.position, sentence.passage, sentence.text, score, value, is_good_enough, signals)
+    return Answer(fit.document, fit.position, sentence.passage, sentence.text, score, value, is_good_enough)
 
 
 def _holds_wanted_kind(question: Question, sentence: Sentence) -> bool:

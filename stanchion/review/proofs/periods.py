@@ -9,7 +9,6 @@ from stanchion.domain.passages import CELL_SEPARATOR, Passage
 from stanchion.review.excerpts import Document
 from stanchion.review.figures import Date, find_figures
 from stanchion.review.proofs.proof import Proof
-from stanchion.review.proofs.quoting import sentence_at
 
 _YEAR = re.compile(r"(?:19|20)\d\d|[〇零]")
 _ON = r"(?: (?:on|as of|from))?(?: the)? $"
@@ -61,7 +60,7 @@ def check_periods(document: Document) -> Iterator[Proof]:
         if start is not ended and (_is_phrase(start, end) or _is_labelled(start, end)):
             ended = end
             if _is_backwards(start.date, end.date):
-                sources = (sentence_at(document, each.passage, each.date.start, each.date.end) for each in (end, start))
+                sources = (document.sentence_at(each.passage, each.date.start, each.date.end) for each in (end, start))
                 yield Proof("period", end.date.text, start.date.text, tuple(dict.fromkeys(sources)))
 
 

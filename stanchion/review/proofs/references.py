@@ -8,7 +8,6 @@ from stanchion.domain.passages import Passage
 from stanchion.review.clauses import Number, Reference, find_headings, find_references, read_number
 from stanchion.review.excerpts import Document
 from stanchion.review.proofs.proof import Proof
-from stanchion.review.proofs.quoting import sentence_at
 
 # Anything that could be the number of a clause, however it was laid out.
 _ANY_NUMBER = re.compile(
@@ -63,7 +62,7 @@ def check_references(document: Document) -> Iterator[Proof]:
         number = reference.number
         if number not in missing or not _is_numbered_so(number, ordered):
             continue
-        source = sentence_at(document, passage, reference.start, reference.end)
+        source = document.sentence_at(passage, reference.start, reference.end)
         could_be_foreign = (
             number in foreign or number[0] > ordered[-1][0] + _BEYOND or _NAMES_ANOTHER.search(source.quote)
         )

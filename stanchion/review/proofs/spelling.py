@@ -7,7 +7,6 @@ from decimal import Decimal
 from stanchion.review import numerals
 from stanchion.review.excerpts import Document
 from stanchion.review.proofs.proof import Proof
-from stanchion.review.proofs.quoting import sentence_at
 
 _DIGITS = r"(?P<digits>\d{1,3}(?:[,. ]\d{3}){1,5}(?:[.,]\d\d?)?|\d{1,15}(?:[.,]\d\d?)?)"
 _FIGURE = rf"(?P<sign>(?:US ?)?[$€£]|USD|EUR|GBP)? ?{_DIGITS} ?(?P<percent>%)?"
@@ -58,7 +57,7 @@ def check_spelling(document: Document) -> Iterator[Proof]:
             scale = numerals.read_numeral(f"一{match.groupdict().get('scale') or ''}")
             if all(value != reading * scale for reading in _readings(match["digits"])):
                 stated = match["digits"] + (match.groupdict().get("scale") or "")
-                source = sentence_at(document, passage, *match.span())
+                source = document.sentence_at(passage, *match.span())
                 yield Proof(
                     "words", stated, f"{value:,f}", (source,), match["words"] + (match.groupdict().get("change") or "")
                 )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence, Set
-from typing import Literal
+from typing import Literal, get_args
 
 from stanchion.review.claims import without_pointers
 from stanchion.review.excerpts import Excerpt, Span
@@ -28,7 +28,6 @@ _WORDS: dict[Concern, re.Pattern[str]] = {
         re.IGNORECASE,
     ),
 }
-_ORDER: tuple[Concern, ...] = ("figure", "date", "party", "negation", "duty")
 
 
 def find_concerns(excerpts: Sequence[Excerpt], parties: Set[str]) -> tuple[Concern, ...]:
@@ -37,7 +36,7 @@ def find_concerns(excerpts: Sequence[Excerpt], parties: Set[str]) -> tuple[Conce
         marked = {at for start, end in excerpt.marks for at in range(start, end)}
         if marked:
             found.update(kind for kind, span in _spans(excerpt.quote, parties) if not marked.isdisjoint(range(*span)))
-    return tuple(kind for kind in _ORDER if kind in found)
+    return tuple(kind for kind in get_args(Concern) if kind in found)
 
 
 def _spans(text: str, parties: Set[str]) -> Iterator[tuple[Concern, Span]]:

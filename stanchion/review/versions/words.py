@@ -13,12 +13,11 @@ from stanchion.review.clauses import Heading, Number, Reference, find_headings, 
 from stanchion.review.excerpts import Document, Span
 from stanchion.review.furniture import page_numbers, without_page
 from stanchion.review.sentences import split_sentences
-from stanchion.review.terms import CJK
+from stanchion.review.terms import CJK, LETTER
 
-_LETTER = rf"[^\W\d_{CJK}]"
 _WORD = re.compile(
     r"(?<![\w.])\.\d+|\d+(?:[.,]\d+)*"
-    rf"|{_LETTER}(?:{_LETTER}|[\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e])*|[{CJK}]"
+    rf"|{LETTER}(?:{LETTER}|[\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e])*|[{CJK}]"
     r"|\[[ x]\]|\*{3,}|[$¢-¥₠-⃀＄￥￡%％‰<>≤≥=≠±+×&@☐☑☒✓✔✗✘\U0001f300-\U0001faff]|(?<![^\s($€£¥:：为])[-−](?=[$€£¥]?\d)"
 )
 _GROUPED = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
