@@ -40,7 +40,7 @@ def turn_ms(app, tool):
 
     def script(request):
         moments.append(time.perf_counter())
-        # The same call again and again would be stopped as a rut.
+        # The same call again and again would be stopped as model_stuck.
         return call(tool, {"message": f"hello {request.number}"}) if request.number <= CALLS else "done"
 
     with Stack(app, script) as stack:

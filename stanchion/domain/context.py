@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from stanchion.domain.messages import Message
-from stanchion.domain.ruts import Rut
+from stanchion.domain.streaks import Streak
 from stanchion.domain.text import estimate_tokens
 
 # The run's number in its conversation, and the slot within that run.
@@ -93,7 +93,7 @@ class Context:
     # As they were first written, so that a note is still known after a hook has edited it.
     notes: frozenset[str] = frozenset()
     has_cut_result: bool = False
-    rut: Rut = field(default_factory=Rut)
+    streak: Streak = field(default_factory=Streak)
     # By model.
     windows: Mapping[str, int] = field(default_factory=dict)
 
@@ -105,7 +105,7 @@ class Context:
         # Every turn comes here, so the earlier items are walked only by built-ins.
         items = dict(zip(map(attrgetter("key"), self.items), self.items, strict=True))
         last, call_ids, notes, has_cut = self.last, set(self.call_ids), set(self.notes), self.has_cut_result
-        rut, windows = self.rut, self.windows
+        streak, windows = self.streak, self.windows
         for entry in entries:
             last = entry.key
             if entry.kind is EntryKind.EDIT:
@@ -120,22 +120,22 @@ class Context:
                 items[entry.key] = _item(entry, message, _FRONT if entry.kind is EntryKind.SYSTEM else entry.key)
                 call_ids.update(call.id for call in message.tool_calls)
                 has_cut = has_cut or entry.kind is EntryKind.CUT_RESULT
-                rut = _followed(rut, entry.kind, message)
+                streak = _followed(streak, entry.kind, message)
                 if entry.kind is EntryKind.NOTE:
                     notes.add(message.content)
         ordered = tuple(sorted(items.values(), key=attrgetter("order")))
         tokens = sum(map(attrgetter("tokens"), ordered))
-        return Context(ordered, last, tokens, frozenset(call_ids), frozenset(notes), has_cut, rut, windows)
+        return Context(ordered, last, tokens, frozenset(call_ids), frozenset(notes), has_cut, streak, windows)
 
 
-def _followed(rut: Rut, kind: EntryKind, message: Message) -> Rut:
+def _followed(streak: Streak, kind: EntryKind, message: Message) -> Streak:
     if kind is EntryKind.REPLY:
-        return rut.after_reply(message)
+        return streak.after_reply(message)
     if kind is EntryKind.CUT_RESULT:
-        return rut.after_response(message.content.rpartition("\n")[0])  # Its last line names the operation.
+        return streak.after_response(message.content.rpartition("\n")[0])  # Its last line names the operation.
     if kind in RESPONSES:
-        return rut.after_response(message.content)
-    return Rut() if kind in (EntryKind.QUESTION, EntryKind.SUPPLEMENT) else rut
+        return streak.after_response(message.content)
+    return Streak() if kind in (EntryKind.QUESTION, EntryKind.SUPPLEMENT) else streak
 
 
 def _item(entry: Entry, message: Message, order: Key) -> Item:

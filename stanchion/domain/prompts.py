@@ -67,11 +67,11 @@ EMPTY_REPLY = "Your reply was empty. Call a tool, or give your answer."
 NOT_A_CALL = "That was text, and called no tool. Make the call in the format given for tools, or give your answer."
 CUT_REPLY = "Your reply was cut off at the output limit. Give a shorter one."
 # It ends with a question, since a small model that is only told to stop answers that it will stop.
-IN_A_RUT = (
+REPEATING = (
     "You have now done the same thing three times in a row, with the same result. Unless you are waiting for that to "
     "change, try something else, or answer: what should the user be told about their request?"
 )
-REMINDERS = (LAST_TURN, EMPTY_REPLY, NOT_A_CALL, CUT_REPLY, IN_A_RUT)
+REMINDERS = (LAST_TURN, EMPTY_REPLY, NOT_A_CALL, CUT_REPLY, REPEATING)
 INVALID_OUTPUT = "Your answer does not fit the output schema"
 
 

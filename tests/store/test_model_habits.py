@@ -1,4 +1,4 @@
-"""Ruts, calls written as text, and the settings of a request."""
+"""Repeated calls, calls written as text, and the settings of a request."""
 
 import pytest
 from pydantic import BaseModel
@@ -36,11 +36,11 @@ def test_the_same_call_with_the_same_result_is_pointed_out_after_three_and_ends_
 
     requests = requests_until_the_end(run, reply("", ("echo", {})), [result] * 8)
 
-    assert [each.messages[-1].content == prompts.IN_A_RUT for each in requests] == [False] * 3 + [True] + [False] * 4
+    assert [each.messages[-1].content == prompts.REPEATING for each in requests] == [False] * 3 + [True] + [False] * 4
     assert run.now().error.code == "model_stuck"
 
 
-def test_polling_whose_results_change_is_no_rut_and_the_cap_can_be_raised(begin):
+def test_polling_whose_results_change_is_not_stuck_and_the_cap_can_be_raised(begin):
     run = begin(limits={"repeats": 12})
 
     requests = requests_until_the_end(run, reply("", ("echo", {})), [*range(13), *["done"] * 12])

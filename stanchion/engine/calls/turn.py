@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from stanchion import telemetry
-from stanchion.domain import budget, builtin_tools, prompts, ruts
+from stanchion.domain import budget, builtin_tools, prompts, streaks
 from stanchion.domain.budget import Spend
 from stanchion.domain.compaction import choose_cut
 from stanchion.domain.context import Cut, EntryKind
@@ -77,19 +77,19 @@ class Turn(ModelCall):
             self.run.inbox = self.host.rehearsal.recording.supplements.get(self.row.turn, [])
         self._take_supplements()
         self._take_shared_notes()
-        if (repeats := self.context.rut.length) >= self.release.agent.limits.repeats:
-            self.fail("failed", ruts.stuck(repeats))
+        if (repeats := self.context.streak.length) >= self.release.agent.limits.repeats:
+            self.fail("failed", streaks.stuck(repeats))
             return
         self.amend(tools=self._tools_to_offer())
-        if repeats == ruts.POINTED_OUT_AFTER:
-            contexts.tell(self.db, self.run, self.role, EntryKind.FEEDBACK, prompts.IN_A_RUT)
+        if repeats == streaks.POINTED_OUT_AFTER:
+            contexts.tell(self.db, self.run, self.role, EntryKind.FEEDBACK, prompts.REPEATING)
         operations.charge(self.db, self.run, self.role, Spend(loops=1))
         self.db.after_commit.append(partial(telemetry.turns.add, 1, {"gen_ai.agent.name": self.run.agent}))
 
     def _tools_to_offer(self) -> list[str]:
         context = self.context
         # It keeps trying to answer. Most servers can hold a reply to the schema only where it has no tools to call.
-        if context.rut.length > 1 and context.items[-1].message.content.startswith(prompts.INVALID_OUTPUT):
+        if context.streak.length > 1 and context.items[-1].message.content.startswith(prompts.INVALID_OUTPUT):
             return []
         paging = context.has_cut_result
         return [name for name, tool in self.tools.items() if paging or tool is not builtin_tools.READ_RESULT]

@@ -110,7 +110,7 @@ class Moment:
             if each.memory_read and memory.still_valid(self._db, each.memory_read) is None
         ]
         items = [item for item in Context().extended([*entries, *stale]).items if item.kind is not EntryKind.SYSTEM]
-        return items[:-1] if items and items[-1].message.content == prompts.IN_A_RUT else items
+        return items[:-1] if items and items[-1].message.content == prompts.REPEATING else items
 
     def _before_the_request(self, entries: list[Entry]) -> list[Entry]:
         """What the request's own hooks did is left out, since hooks run again."""

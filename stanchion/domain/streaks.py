@@ -1,4 +1,4 @@
-"""A model in a rut makes the same calls and gets the same results, or gives answers with the same fault."""
+"""A stuck model makes the same calls and gets the same results, or gives answers with the same fault."""
 
 import json
 from contextlib import suppress
@@ -11,7 +11,7 @@ POINTED_OUT_AFTER = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Rut:
+class Streak:
     """Follows a role's exchanges. Each is a reply's calls with their results, or an answer's feedback."""
 
     # How many of the latest are the same.
@@ -21,17 +21,17 @@ class Rut:
     under_way: int = 0
     owed: int = 0
 
-    def after_reply(self, reply: Message) -> "Rut":
+    def after_reply(self, reply: Message) -> "Streak":
         calls = tuple((call.name, _canonical(call.arguments)) for call in reply.tool_calls)
         return replace(self, under_way=hash(calls), owed=len(calls) or 1)
 
-    def after_response(self, text: str) -> "Rut":
+    def after_response(self, text: str) -> "Streak":
         if not self.owed:
             return self
         exchange = hash((self.under_way, text))
         if self.owed > 1:
             return replace(self, under_way=exchange, owed=self.owed - 1)
-        return Rut(self.length + 1 if exchange == self.latest else 1, exchange)
+        return Streak(self.length + 1 if exchange == self.latest else 1, exchange)
 
 
 def _canonical(arguments: str) -> str:
