@@ -46,7 +46,7 @@ async def decide_approval(approval_id: str, decision: ApprovalDecision, caller: 
     """Sign, edit or reject the action whose hash was shown. A repeat grants nothing more."""
     # Committed first, since a refused decision would roll back the finding that the approval has lapsed.
     await command.runtime.write(
-        lambda db: approvals.review(db, approvals.visible(db, command.principal, approval_id).id)
+        lambda db: approvals.refresh(db, approvals.visible(db, command.principal, approval_id).id)
     )
     await command.run(lambda db, principal: decisions.decide(db, principal, approval_id, decision))
     is_with_hooks = bool(decision.arguments)

@@ -25,7 +25,7 @@ async def get_memory(scope: str, key: str, caller: Caller) -> MemoryView:
 async def put_memory(scope: str, key: str, body: MemoryValue, caller: Caller) -> MemoryView:
     """Write a new version. A run that read the old one sends no further write."""
     entry = await caller.write(memory.put_entry, scope, key, body.value, body.expires_at)
-    await _review_approvals(caller, entry.id)
+    await _refresh_approvals(caller, entry.id)
     return memory.view(entry)
 
 
@@ -33,11 +33,11 @@ async def put_memory(scope: str, key: str, body: MemoryValue, caller: Caller) ->
 async def forget_memory(scope: str, key: str, caller: Caller) -> None:
     """Forget it. A run that read it sends no further write."""
     entry = await caller.write(memory.forget_entry, scope, key)
-    await _review_approvals(caller, entry.id)
+    await _refresh_approvals(caller, entry.id)
 
 
-async def _review_approvals(caller: Caller, memory_id: str) -> None:
+async def _refresh_approvals(caller: Caller, memory_id: str) -> None:
     """Their workflows would do this a moment later. Each is in another conversation, so in another transaction."""
     for approval_id in await caller.runtime.database.read(memory.approvals_resting_on, memory_id):
         with suppress(NotFound):
-            await caller.runtime.write(approvals.review, approval_id)
+            await caller.runtime.write(approvals.refresh, approval_id)

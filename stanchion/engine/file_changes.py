@@ -47,7 +47,7 @@ def _has_followed(db: Tx, change: FileChangeRow) -> bool:
     if not change.announced:
         change.announced = True
         cards.reissue_cards_on(db, change.scope_id, change.file_id)
-        approvals.review_resting_on(db, change.scope_id, change.file_id)
+        approvals.refresh_resting_on(db, change.scope_id, change.file_id)
         grids.reissue_rows_on(db, change.scope_id, change.file_id, is_deleted=is_deleted)
     resting = select(RunRow).filter_by(scope_id=change.scope_id).where(sources.rests_on(RunRow.basis, change.file_id))
     runs = db.scalars(resting.order_by(RunRow.number.desc())).all()

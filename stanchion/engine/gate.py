@@ -24,7 +24,7 @@ def pass_gate(call: Kind, tool: ToolDeclaration) -> Examine | Verdict | None:
     if not tool.is_examined and not call.run.memory_read and not may_repeat:
         return None
     db, run, row = call.db.session, call.run, call.row
-    approval = approvals.review(db, row.approval_id) if row.approval_id else None
+    approval = approvals.refresh(db, row.approval_id) if row.approval_id else None
     acts_outside = tool.origin != "builtin" and (tool.effect != "read" or bool(tool.rules))
     if acts_outside and memory.still_valid(db, run.memory_read) is None:
         operations.halt(db, run, run, MEMORY_CHANGED)

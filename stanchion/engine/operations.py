@@ -81,7 +81,7 @@ def wake_waiters(db: Tx, run: RunRow, *only: Any) -> None:
 def halt(db: Tx, run: RunRow, account: RunRow | RoleRow, cause: Failure) -> None:
     """Have a run or role wind down: nothing new starts in it, and whatever waits is told."""
     account.halt = account.halt or cause
-    approvals.review_all(db, run)
+    approvals.refresh_all(db, run)
     if account is run:
         questions.cancel_all(db, run)
         effects.note_cancel_request(db, run)
@@ -120,7 +120,7 @@ def finish(db: Changes, run: RunRow, role: RoleRow, operation: OperationRow) -> 
 
 def _close_what_it_waited_for(db: Tx, operation: OperationRow) -> None:
     if operation.approval_id:
-        approvals.close(db, approvals.review(db, operation.approval_id), "cancelled")
+        approvals.close(db, approvals.refresh(db, operation.approval_id), "cancelled")
     if operation.question_id:
         questions.close(db, db.get_one(QuestionRow, operation.question_id), "cancelled")
     if operation.effect_id:

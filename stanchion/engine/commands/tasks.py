@@ -79,7 +79,7 @@ def start_task(
         {file for file, _ in replaced_before.items() ^ sources.replacements(db, conversation.id).items()}
     ):
         cards.reissue_cards_on(db, conversation.id, file_id)
-        approvals.review_resting_on(db, conversation.id, file_id)
+        approvals.refresh_resting_on(db, conversation.id, file_id)
     card = new_card(
         db,
         run,

@@ -143,7 +143,7 @@ def close(db: Tx, approval: ApprovalRow, status: ApprovalStatus) -> None:
         announce(db, approval)
 
 
-def review(db: Tx, approval_id: str) -> ApprovalRow:
+def refresh(db: Tx, approval_id: str) -> ApprovalRow:
     """Bring its status up to date with the clock, the memory, the files and the run."""
     approval = db.get(ApprovalRow, approval_id)
     if approval is None:
@@ -154,19 +154,19 @@ def review(db: Tx, approval_id: str) -> ApprovalRow:
     return approval
 
 
-def review_all(db: Tx, run: RunRow) -> None:
+def refresh_all(db: Tx, run: RunRow) -> None:
     for approval_id in db.scalars(select(ApprovalRow.id).filter_by(run_id=run.id, used_at=None)).all():
-        review(db, approval_id)
+        refresh(db, approval_id)
 
 
-def review_resting_on(db: Tx, scope_id: str, file_id: str) -> None:
+def refresh_resting_on(db: Tx, scope_id: str, file_id: str) -> None:
     unused = select(ApprovalRow.id).filter_by(scope_id=scope_id, used_at=None).where(ApprovalRow.status.in_(OPEN))
     for approval_id in db.scalars(unused.where(sources.rests_on(ApprovalRow.files, file_id))).all():
-        review(db, approval_id)
+        refresh(db, approval_id)
 
 
 def await_decision(db: Tx, reference: ApprovalRef) -> Verdict:
-    approval = review(db, reference.approval_id)
+    approval = refresh(db, reference.approval_id)
     if approval.status != "pending":
         return Verdict("done")
     return Verdict("wait", seconds=(approval.expires_at - db.now).total_seconds())

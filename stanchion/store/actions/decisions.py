@@ -23,7 +23,7 @@ def decide(db: Tx, principal: Principal, approval_id: str, decision: ApprovalDec
     rules = _rules_met_by(principal, approval)
     if decision.binding_hash != approval.binding_hash:
         raise Conflict("hash_mismatch", "That hash is not this action's. Read the approval again, and send its hash.")
-    approvals.review(db, approval.id)
+    approvals.refresh(db, approval.id)
     user_roles = list(dict.fromkeys(rule.role for rule in rules))
     signature = Signature(
         by=principal.name,
