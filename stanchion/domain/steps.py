@@ -175,7 +175,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Ending:
-    """A workflow's result: how its run, or its role in a run, ended."""
+    """A workflow's result: how its run, its role in a run or its approval ended."""
 
     status: str
     # The code of the error, if there was one.

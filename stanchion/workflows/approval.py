@@ -3,12 +3,12 @@
 from temporalio import workflow
 
 from stanchion.domain import steps
-from stanchion.domain.steps import ApprovalRef
+from stanchion.domain.steps import ApprovalRef, Ending
 from stanchion.workflows.caller import Caller
 
 
 @workflow.defn(name=steps.APPROVAL)
 class Approval(Caller):
     @workflow.run
-    async def run(self, approval: ApprovalRef) -> None:
-        await self.settle(steps.AWAIT_DECISION, approval, "await a decision", local=True)
+    async def run(self, approval: ApprovalRef) -> Ending:
+        return (await self.settle(steps.AWAIT_DECISION, approval, "await a decision", local=True)).ending

@@ -200,6 +200,18 @@ def test_a_run_that_is_stopped_takes_its_approval_with_it(refunds, ledger, endin
     assert (refusal(case.decide, approval), ledger.requests) == ((409, "already_decided"), [])
 
 
+@pytest.mark.parametrize(("decision", "status"), [("approve", "approved"), ("reject", "rejected")])
+def test_the_result_of_an_approvals_workflow_is_its_status(refunds, temporal_address, decision, status):
+    case = Case(refunds([refund(), "done"]))
+    [approval] = case.pending()
+    case.decide(approval, decision)
+    wait_until(lambda: case.now()["finished_at"])
+
+    result = with_temporal(temporal_address, lambda client: client.get_workflow_handle(approval["id"]).result())
+
+    assert result == {"status": status}
+
+
 def test_terminating_the_approvals_workflow_grants_nothing(refunds, ledger, temporal_address):
     case = Case(refunds([refund(), "done"]))
     [approval] = case.pending()

@@ -10,7 +10,7 @@ from stanchion.domain.approvals import OPEN, Approval, ApprovalStatus, binding_h
 from stanchion.domain.evidence import Sighting
 from stanchion.domain.forks import Sent
 from stanchion.domain.signatures import Signature, SignerMatching
-from stanchion.domain.steps import ApprovalRef, Verdict
+from stanchion.domain.steps import ApprovalRef, Ending, Verdict
 from stanchion.domain.views import ApprovalView, Page
 from stanchion.store.actions import memory
 from stanchion.store.actions.places import Place
@@ -168,7 +168,7 @@ def refresh_resting_on(db: Tx, scope_id: str, file_id: str) -> None:
 def await_decision(db: Tx, reference: ApprovalRef) -> Verdict:
     approval = refresh(db, reference.approval_id)
     if approval.status != "pending":
-        return Verdict("done")
+        return Verdict("done", ending=Ending(approval.status))
     return Verdict("wait", seconds=(approval.expires_at - db.now).total_seconds())
 
 
