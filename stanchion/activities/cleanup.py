@@ -9,7 +9,7 @@ from stanchion import temporal_schedules
 from stanchion.crash_points import crash_point
 from stanchion.domain.errors import NotFound, StanchionError
 from stanchion.domain.steps import DeletionRef, Verdict
-from stanchion.domain.workspaces import MAIN
+from stanchion.domain.workspaces import MAIN, WorkspaceRef
 from stanchion.engine import file_changes
 from stanchion.engine.deletion import erasure, flow_erasure, preparation
 from stanchion.runtime import Runtime
@@ -107,6 +107,7 @@ async def _remove_agents_files(runtime: Runtime, scope_id: str, agent: str, fold
         for name in reached.workspaces:
             await asyncio.to_thread(runtime.workspaces.remove, scope_id, name)
         if folder and reached.has_shared:
+            await runtime.workspaces.clear_leftovers(WorkspaceRef(scope_id, MAIN, ""))
             for each in folder, runtime.workspaces.hidden_folder(scope_id):
                 await asyncio.to_thread(screening.remove_files, each, reached.includes)
     elif screen := await screening.screen_of(runtime.workspaces, runtime.database, scope_id):

@@ -42,7 +42,7 @@ from stanchion.engine.work import (
     Work,
 )
 from stanchion.runtime import Runtime
-from stanchion.shielding import shielded
+from stanchion.shielding import keep_error_from_log, shielded
 from stanchion.tools.builtin import Builtins
 
 _TRIES_TO_KEEP, _PAUSE_SECONDS = 4, 0.1
@@ -81,7 +81,7 @@ class Walker:
         if step not in self._walks:
             self._walks[step] = asyncio.create_task(self._walk_as_holder(step, batch, claim or self._claim))
             # If no attempt is left to hear of its failure, the next one meets it again.
-            self._walks[step].add_done_callback(lambda walk: walk.cancelled() or walk.exception())
+            keep_error_from_log(self._walks[step])
         return self._walks[step]
 
     async def _walk_as_holder(self, step: Step, batch: Batch | None, claim: Claimer) -> Verdict:

@@ -10,6 +10,7 @@ from stanchion import App, ToolContext
 from stanchion.domain.workspaces import MAIN, WorkspaceRef
 from stanchion.settings import Settings
 from stanchion.testing import call
+from stanchion.tools.workspace import leftovers, supervisor
 from stanchion.tools.workspace.folders import Workspaces
 from tests.support.agent_runs import Run, app_with, delegate, error_in, outcome, planning
 from tests.support.guides import Guide
@@ -138,6 +139,25 @@ def test_no_tool_or_route_follows_a_link(start_stack, tmp_path):
     (folder_of(run) / "d").symlink_to(outside)
     assert paths(run) == []
     assert refusal(run.client.download_workspace_file, run.conversation, "d/f")[0] == 422
+
+
+def test_a_python_tool_meets_no_link_of_a_script_whose_supervisor_was_killed(start_stack, tmp_path):
+    (outside := tmp_path / "outside").write_text("outside")
+    sleepers = Sleepers()
+
+    def look(ctx: ToolContext) -> dict:
+        folder = ctx.workspace / "d"
+        return {"mode": folder.stat().st_mode & 0o700, "texts": sorted(each.read_text() for each in folder.iterdir())}
+
+    linking = shell(f"mkdir d; printf kept > d/f; ln -s {outside} d/link; chmod 500 d; {sleepers.command}")
+    run = Run(start_stack(app_with(look, tools=["look", "run_script"]), [linking, call("look", {}), "done"]))
+    [sleeper] = wait_until(sleepers.alive)
+    next(each for each in sleeper.parents() if supervisor.__name__ in each.cmdline()).kill()
+
+    killed, seen = results(run)
+
+    assert (codes([killed]), json.loads(seen)) == (["script_interrupted"], {"mode": 0o700, "texts": ["kept"]})
+    assert not leftovers.marker_of(folder_of(run)).exists()
 
 
 def test_a_bad_call_says_why_and_changes_nothing(start_stack):

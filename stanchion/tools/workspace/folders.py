@@ -1,6 +1,7 @@
 """Where workspaces are, and who may write to one.
 
 ROOT/SCOPE/NAME               a workspace
+ROOT/SCOPE/NAME.uncleared     there while a script's links may be in it
 ROOT/SCOPE/.hidden            the files of the main one that rest on a closed source
 ROOT/SCOPE/.locks/NAME        held by its one writer, or shared by Python tools
 ROOT/SCOPE/.runs/RUN/NAME     what goes when the run ends
@@ -9,7 +10,8 @@ ROOT/SCOPE/.runs/RUN/NAME     what goes when the run ends
 import asyncio
 import subprocess
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote
@@ -19,6 +21,9 @@ from stanchion.domain.errors import Conflict, Unavailable
 from stanchion.domain.workspaces import WorkspaceRef
 from stanchion.locks import try_lock
 from stanchion.settings import Settings
+from stanchion.shielding import to_the_end
+from stanchion.tools.workspace import leftovers
+from stanchion.tools.workspace.tree import TEMPORARY
 
 _POLL_SECONDS = 0.02
 
@@ -57,7 +62,24 @@ class Workspaces:
                     f"Another call was still writing to the workspace after {patience:g} seconds. "
                     "Nothing was done. Call again.",
                 ) from None
+            await self._clear_after_a_killed_supervisor(workspace)
             yield lock
+
+    async def clear_leftovers(self, workspace: WorkspaceRef) -> None:
+        """For those who look without the lock. A script that still holds it clears up by itself."""
+        if self._uncleared_folder(workspace):
+            with suppress(Conflict):
+                async with self.locked(workspace, 0):
+                    pass
+
+    async def _clear_after_a_killed_supervisor(self, workspace: WorkspaceRef) -> None:
+        if folder := self._uncleared_folder(workspace):
+            temporary = folder.parent.glob(f".runs/*/{folder.name}/{TEMPORARY}")
+            await to_the_end(partial(leftovers.clear, folder, *temporary))
+
+    def _uncleared_folder(self, workspace: WorkspaceRef) -> Path | None:
+        folder = self._scope(workspace.scope_id) / _entry(workspace.name)
+        return folder if leftovers.marker_of(folder).exists() else None
 
     def remove_temporary(self, scope_id: str, run_id: str) -> None:
         _remove(self._scope(scope_id) / ".runs" / _entry(run_id))
@@ -68,6 +90,7 @@ class Workspaces:
             return _remove(scope)
         for parent in [scope, scope / ".locks", *scope.glob(".runs/*")]:
             _remove(parent / _entry(name))
+        _remove(leftovers.marker_of(scope / _entry(name)))
         return None
 
     def require_storage(self) -> None:

@@ -38,6 +38,7 @@ class Screen:
             await self.database.write(saves.note_read, self.workspace.scope_id, self.workspace.run_id, basis)
 
     async def apply(self, patience: float) -> None:
+        await self.workspaces.clear_leftovers(self.workspace)
         if await self._moves():
             async with self.workspaces.locked(self.workspace, patience):
                 await self.apply_under_lock()

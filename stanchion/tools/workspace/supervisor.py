@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from stanchion.tools.workspace import bubblewrap, linux, tree
+from stanchion.tools.workspace import bubblewrap, leftovers, linux, tree
 from stanchion.tools.workspace.script import Breach, Caps, Ending, Script
 
 _LIFELINE = 0
@@ -124,26 +124,15 @@ def supervise(bwrap: str, script: Script, lock: int) -> Ending:
     workspace = Path(script.workspace)
     bubblewrap.hand_over(script)
     before = _stamps(workspace)
+    leftovers.marker_of(workspace).touch()
     sandbox = Sandbox(bwrap, script, lock)
     try:
         breach = sandbox.watch()
     finally:
         exit_code = sandbox.end()
-    _restore_access(script)
-    links_removed = _remove_links(workspace)
+    links_removed = leftovers.clear(workspace, Path(script.temporary))
     stdout, stderr = (stream.decode(errors="replace") for stream in sandbox.output.values())
     return Ending(None if breach else exit_code, breach, stdout, stderr, _changes(workspace, before), links_removed)
-
-
-def _restore_access(script: Script) -> None:
-    closed = ["(", "-type", "d", "!", "-perm", "-700", "-o", "-type", "f", "!", "-perm", "-400", ")"]
-    subprocess.run(["find", script.workspace, script.temporary, *closed, "-exec", "chmod", "u+rwX", "{}", ";"])
-
-
-def _remove_links(workspace: Path) -> int:
-    """And pipes and sockets. An app's own tools get the folder as a plain path, and would follow them."""
-    command = ["find", str(workspace), "!", "-type", "d", "!", "-type", "f", "-delete", "-printf", "."]
-    return len(subprocess.run(command, stdout=subprocess.PIPE).stdout)
 
 
 def _stamps(workspace: Path) -> dict[str, tuple[int, int, int]]:

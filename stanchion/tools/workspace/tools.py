@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from stanchion.domain import builtin_tools as declared
 from stanchion.domain.errors import Conflict, StanchionError, Unavailable
@@ -13,7 +13,7 @@ from stanchion.domain.failure import Failure, failure_of
 from stanchion.domain.text import counted, storable
 from stanchion.engine.watch import epochs_and_stops
 from stanchion.engine.work import RunTool, Superseded, ToolAnswer
-from stanchion.shielding import shielded
+from stanchion.shielding import to_the_end
 from stanchion.store.db.database import Database
 from stanchion.store.skills import skill_files
 from stanchion.tools.workspace.files import Files
@@ -22,8 +22,6 @@ from stanchion.tools.workspace.paths import explaining, file_parts_of
 from stanchion.tools.workspace.sandbox import run_script
 from stanchion.tools.workspace.screening import Screen
 from stanchion.tools.workspace.script import MB, Breach, Caps, Ending, Script
-
-Result = TypeVar("Result")
 
 _READS: dict[str, Callable[..., ToolAnswer]] = {
     declared.READ_FILE.name: Files.read_file,
@@ -58,7 +56,7 @@ class WorkspaceTools:
                     if name != declared.WRITE_FILE.name:
                         await screen.note_read(_path_read(job))
                     if name in _WRITES:
-                        return await _to_the_end(lambda: _WRITES[name](files, **job.arguments))
+                        return await to_the_end(lambda: _WRITES[name](files, **job.arguments))
                     return await self._run_script(job, files, lock)
         except StanchionError as refusal:
             if isinstance(refusal, Unavailable) and refusal.code == "database_unavailable":
@@ -96,7 +94,7 @@ class WorkspaceTools:
         for pin in job.skills:
             if not (folder / pin.name).exists():
                 content = await self._database.read(skill_files, pin.digest)
-                await _to_the_end(partial(_unpack, content, folder / pin.name))
+                await to_the_end(partial(_unpack, content, folder / pin.name))
         return folder
 
 
@@ -115,15 +113,6 @@ def _unpack(files: dict[str, bytes], skill: Path) -> None:
     for entry in [skill.parent, unfinished, *unfinished.rglob("*")]:
         entry.chmod(0o755)
     unfinished.rename(skill)
-
-
-async def _to_the_end(write: Callable[[], Result]) -> Result:
-    """A thread cannot be cancelled, so the lock must not be let go before it has finished."""
-    writing = asyncio.ensure_future(asyncio.to_thread(write))
-    try:
-        return await shielded(writing)
-    finally:
-        await asyncio.wait([writing])
 
 
 def _answer(script: Script, ending: Ending) -> ToolAnswer:
