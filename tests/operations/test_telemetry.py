@@ -11,11 +11,12 @@ import httpx2
 import pytest
 
 from stanchion import Client
-from stanchion.stack.ports import LOOPBACK, free_ports
+from stanchion.stack.ports import LOOPBACK
 from stanchion.testing import Stack
 from tests.operations.collector import running_collector
 from tests.operations.observed import GREETING, MARKER, observed_app, script
 from tests.support.agent_runs import Run
+from tests.support.ports import reserved_port
 from tests.support.takeover import Takeover, shell_for
 from tests.support.waiting import wait_until
 
@@ -39,7 +40,7 @@ def seen(temporal_address, tmp_path_factory):
         running.enter_context(closing(shell))
         shell.environment |= {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url, "STANCHION_LOG_FORMAT": "json"}
         shell.environment |= {"OTEL_METRIC_EXPORT_INTERVAL": "200", "OTEL_BSP_SCHEDULE_DELAY": "50"}
-        [port] = free_ports(0)
+        port = reserved_port()
         url = f"http://{LOOPBACK}:{port}"
         api, doomed = scene.start_api(port), scene.start_worker("before_send:model")
         wait_until(lambda: " is ready " in api.started.stderr or api.started.process.poll(), 180)
@@ -59,7 +60,7 @@ def seen(temporal_address, tmp_path_factory):
         reviewer.put_memory("user", f"{MARKER}-key", f"{MARKER} value")
         reviewer.resolve_effect(effect["id"], "happened", f"{MARKER} note")
         assert wait_until(lambda: scene.stack.client().get_run(run_id)["output"]) == f"{MARKER} answer"
-        wait_until(lambda: sum(span.name == "CompleteWorkflow:AgentRun" for span in collector.spans()) == 2)
+        wait_until(lambda: len(by_workflow(collector.spans(), "CompleteWorkflow:AgentRun")) == 2)
         # The first run's queue time was lost with the worker that measured it.
         greeting = Run(scene.stack, GREETING).ended()["id"]
         assert reviewer.get_run(reviewer.start_flow("errand")["run_id"], wait=60)["status"] == "succeeded"
@@ -78,6 +79,11 @@ def _ask(url, token):
         headers = {"traceparent": f"00-{TRACE}-{CALLER}-01"}
         sent = http.post(f"/conversations/{conversation}/messages", json={"text": f"{MARKER}?"}, headers=headers)
         return sent.json()["run_id"]
+
+
+def by_workflow(spans, name):
+    """One for each workflow. A workflow task that times out is run again, and repeats its spans."""
+    return list({span.attributes["temporalWorkflowID"]: span for span in spans if span.name == name}.values())
 
 
 def named(seen, name):
@@ -103,7 +109,7 @@ def test_an_executors_approval_and_write_hang_beneath_its_workflows(seen):
         return [*ancestry(by_id[span.parent_id]), span.name] if span.parent_id in by_id else [span.name]
 
     executor = [SENDING, "StartWorkflow:AgentRun", "StartChildWorkflow:DelegationBatch", "StartChildWorkflow:AgentRun"]
-    [payment], [approval] = named(seen, "execute_tool pay"), named(seen, "RunWorkflow:Approval")
+    [payment], [approval] = named(seen, "execute_tool pay"), by_workflow(seen.spans, "RunWorkflow:Approval")
     assert ancestry(payment) == [*executor, "StartActivity:call_tool", "RunActivity:call_tool", payment.name]
     assert ancestry(approval) == [*executor, "StartChildWorkflow:Approval", approval.name]
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import psutil
 
 from stanchion import Agent, App
-from stanchion.stack.ports import free_ports
 from stanchion.testing import call
 from tests.support.agent_runs import finished
 from tests.support.mcp_installs import node_server
+from tests.support.ports import reserved_port
 from tests.support.refunds import Case
 from tests.support.waiting import wait_until
 
@@ -87,7 +87,7 @@ def is_running(pid):
 
 class EverythingOverHttp:
     def __init__(self):
-        [self._port] = free_ports(0)
+        self._port = reserved_port()
         self.url = f"http://127.0.0.1:{self._port}/mcp"
         self.start()
 

@@ -14,8 +14,9 @@ from urllib.parse import urlsplit
 import psycopg
 
 from stanchion.stack import conda
-from stanchion.stack.ports import LOOPBACK, free_ports
+from stanchion.stack.ports import LOOPBACK
 from stanchion.stack.processes import tethered
+from tests.support.ports import reserved_port
 from tests.support.sandbox import ensure_bubblewrap
 from tests.support.waiting import wait_until
 
@@ -49,7 +50,7 @@ def postgres_server(*, fsync=False, disk_megabytes=None, tls=None):
         _hand_over(folder)
         data, log = Path(folder, "data"), Path(folder, "log")
         initdb = [programs / "initdb", data, "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale"]
-        [port] = free_ports(0)
+        port = reserved_port()
         command = [programs / "postgres", "-D", data, "-h", LOOPBACK, "-p", str(port), "-k", folder, f"--fsync={fsync}"]
         if tls:
             certificate, key = (_hand_over(shutil.copy(each, folder)) for each in tls)
@@ -70,7 +71,7 @@ def pgbouncer(database_url, **settings):
     """Yield a URL that reaches the same database through Debian's PgBouncer, with its defaults but for `settings`."""
     program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
     assert program, "PgBouncer is missing. Run `make test-tools`."
-    server, [port] = urlsplit(database_url), free_ports(0)
+    server, port = urlsplit(database_url), reserved_port()
     settings |= {"listen_addr": LOOPBACK, "listen_port": port, "unix_socket_dir": "", "auth_type": "any"}
     with tempfile.TemporaryDirectory(prefix="stanchion-pgbouncer-") as folder:
         config, log = Path(_hand_over(folder), "pgbouncer.ini"), Path(folder, "log")

@@ -12,13 +12,14 @@ import pytest
 from sqlalchemy import func, select, text
 
 from stanchion import Client
-from stanchion.stack.ports import LOOPBACK, free_ports
+from stanchion.stack.ports import LOOPBACK
 from stanchion.store.db.database import Database
 from stanchion.store.reviews.blobs import collect_abandoned_blobs
 from stanchion.store.tables import BlobPartRow, BlobRow, OutboxRow
 from stanchion.testing import call, say
 from tests.support.agent_runs import Run, app_with, closed_histories_from, echo, error_in, outcome
 from tests.support.desk import PLAN
+from tests.support.ports import reserved_port
 from tests.support.refunds import refusal
 from tests.support.takeover import quick_on
 from tests.support.waiting import wait_until
@@ -58,7 +59,7 @@ def test_a_message_that_temporal_never_heard_of_is_delivered_once(
 
 @quick_on()
 def test_a_blob_without_its_file_is_invisible_and_is_collected_later(scene, database_url):
-    [port] = free_ports(0)
+    port = reserved_port()
     api = scene.start_api(port, "after_blob").ready()
     client = scene.stack.client()
     kept = client.upload_file(("kept.md", PLAN))
@@ -79,7 +80,7 @@ def test_a_blob_without_its_file_is_invisible_and_is_collected_later(scene, data
 
 @quick_on()
 def test_a_stream_resumes_and_work_goes_on_when_the_api_is_killed(takeover):
-    release, [port] = Event(), free_ports(0)
+    release, port = Event(), reserved_port()
     scene = takeover([call("echo").held_until(release), "done"], echo_app)
     api = scene.start_api(port).ready()
     scene.start_successor()
@@ -156,11 +157,11 @@ def test_a_fault_point_does_nothing_unless_faults_are_allowed(takeover):
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_allowing_faults_adds_no_route_and_no_parameter(takeover):
-    scene, [port] = takeover([], echo_app), free_ports(0)
+    scene, port = takeover([], echo_app), reserved_port()
     scene.start_api(port, "before_delivery").ready()
 
     with_faults, without = (
-        httpx2.get(f"{url}/openapi.json", trust_env=False).raise_for_status().json()
+        httpx2.get(f"{url}/openapi.json", trust_env=False, timeout=60).raise_for_status().json()
         for url in (f"http://{LOOPBACK}:{port}", scene.stack.url)
     )
 
