@@ -83,35 +83,28 @@ class Flows:
             stepper.advance, step.release.flow, state.input, state.position, step.visits, state.conversions, state.files
         )
         crash_point("before_step")
-        call = flow_steps.lone_quick_call(step, onward)
-        found = await (self._commit_with_claim(step, onward, call) if call else self._commit(step, onward))
-        if found is None:
+        found: OpenStep | Verdict | None
+        if call := flow_steps.lone_quick_call(step, onward):
+            found = await self._commit_with_claim(step, onward, call)
+        else:
+            made = await runtime.role_states.commit_cached(step.root, partial(flow_steps.take_step, step, onward))
+            found = made and made[1]
+        if found is None:  # The cached state is out of date, or the step needs a transaction.
             found = await runtime.write(flow_steps.commit_step, flow, step, onward)
-            crash_point("after_step")
         return found if flow_steps.is_small(onward) or isinstance(found, Verdict) else None
-
-    async def _commit(self, step: FinishedStep, onward: Advance) -> OpenStep | Verdict | None:
-        """Return None if the step needs a transaction."""
-        made = await self._runtime.role_states.commit_cached(
-            step.root, lambda db, root: flow_steps.take_step(db, root, step, onward)
-        )
-        if made:
-            crash_point("after_step")
-        return made and made[1]
 
     async def _commit_with_claim(self, step: FinishedStep, onward: Advance, call: Step) -> OpenStep | Verdict | None:
         """The call's walk makes the commit, so that cancelling this activity cannot leave a claim with no holder."""
         runtime, committed = self._runtime, asyncio.Future[OpenStep | Verdict]()
 
         def take_and_claim(walk: Walk, db: Changes, root: RoleState) -> tuple[OpenStep | Verdict, Progress]:
-            found = flow_steps.take_step(db, root, step, onward)
+            found = flow_steps.take_step(step, onward, db, root)
             return found, path.claim(db, runtime, found.roles[0], walk) if isinstance(found, OpenStep) else found
 
         async def claim(walk: Walk) -> Progress:
             if (made := await runtime.role_states.commit_cached(step.root, partial(take_and_claim, walk))) is None:
                 return Verdict("elsewhere")
             changes, (found, progress) = made
-            crash_point("after_step")
             if isinstance(found, OpenStep):
                 runtime.role_states.keep(changes, found.roles[0])
             committed.set_result(found)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from sqlalchemy import bindparam, func, select
 
+from stanchion.crash_points import crash_point
 from stanchion.domain.agents import RoleLimits, tighter_limits
 from stanchion.domain.builtin_tools import shares_activity
 from stanchion.domain.context import QUESTION_SLOT, EntryKind
@@ -109,10 +111,11 @@ def commit_step(db: Tx, flow: FlowRef, finished: FinishedStep, advance: Advance)
     root = _load_root(db, flow)
     if not root.run.is_open or flow_states.present_step(db, flow.run_id) != finished.state.position.step:
         return None
-    return take_step(db, root, finished, advance)
+    return take_step(finished, advance, db, root)
 
 
-def take_step(db: Changes, root: RoleState, finished: FinishedStep, advance: Advance) -> Verdict | OpenStep:
+def take_step(finished: FinishedStep, advance: Advance, db: Changes, root: RoleState) -> Verdict | OpenStep:
+    db.after_commit.append(partial(crash_point, "after_step"))
     run, release, before, position = root.run, finished.release, finished.state.position, advance.position
     error = runs.reason_to_halt(db, run, root.role) or advance.error
     if not error and (missing := flows.deleted_agent(db, release)):
