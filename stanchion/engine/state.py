@@ -1,14 +1,17 @@
 """A role's state, which a worker loads once and carries from step to step, and the commit of one step."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from sqlalchemy import bindparam, select
 
 from stanchion.domain.errors import NotFound
 from stanchion.domain.steps import Step, model_operation_id
+from stanchion.engine.commit_delay import CommitDelay
 from stanchion.engine.work import StillRunning, Superseded
 from stanchion.store.db.cache import RecentValues
 from stanchion.store.db.database import Database
@@ -83,7 +86,8 @@ class _CachedStep:
 class RoleStates(RecentValues[RoleState]):
     def __init__(self, database: Database) -> None:
         super().__init__(2000)
-        self._database, self._gathering = database, Gathering(database)
+        self._database, self._gathering, self._delay = database, Gathering(database), CommitDelay()
+        self._turns = WeakValueDictionary[str, asyncio.Lock]()
 
     async def commit(self, step: Step, work: Callable[[Changes, RoleState], Result]) -> tuple[Result, list[OutboxRow]]:
         """Do the work on the cached state. If that is out of date, or lacks something, lock, load and do it there.
@@ -94,13 +98,17 @@ class RoleStates(RecentValues[RoleState]):
         if (state := self.take(step.role_id)) and (made := await self.commit_cached(state, work)):
             self.keep(made[0], state)
             return made[1], []
-        return await self._database.as_writer(lambda: self._transact(step, work))
+        # Steps of one stream wait for each other here. Waiting for its lock, they could take every writer's thread.
+        async with self._turns.setdefault(step.scope_id, asyncio.Lock()):
+            return await self._database.as_writer(lambda: self._transact(step, work))
 
     async def commit_cached(
         self, state: RoleState, work: Callable[[Changes, RoleState], Result]
     ) -> tuple[Changes, Result] | None:
         """Return None, with nothing written, if the state is out of date, or the work needs a transaction."""
-        changes = await self._gathering.write(self._commit_together, step := _CachedStep(state, work))
+        step = _CachedStep(state, work)
+        self._delay.note_step(state.run.scope_id)
+        changes = await self._gathering.write(self._commit_together, step, delay=self._delay.seconds)
         if step.error:
             raise step.error
         return None if changes is None else (changes, step.result)

@@ -2,10 +2,12 @@
 
 import asyncio
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from stanchion.engine import endings, path
+from stanchion.engine.commit_delay import CommitDelay
 from stanchion.engine.work import ToolAnswer
 from stanchion.store.db.database import Database
 from stanchion.store.events import streams
@@ -67,6 +69,38 @@ def test_each_run_gets_its_own_result_from_one_commit(runs, groups):
     assert [run.result() for run in runs] == [run.id for run in runs]
 
 
+def test_steps_that_come_apart_during_the_delay_share_the_next_commit(runs, groups, monkeypatch):
+    monkeypatch.setattr(CommitDelay, "seconds", 0.5)
+
+    async def one_by_one():
+        await runs[0].finish("first")
+        second = asyncio.create_task(runs[1].finish("second"))
+        for _ in range(10):  # Without the delay, its commit would have begun by then.
+            await asyncio.sleep(0)
+        await asyncio.gather(second, runs[2].finish("third"))
+
+    asyncio.run(one_by_one())
+
+    assert groups == [(1, 1), (2, 2)]
+    assert [run.result() for run in runs] == ["first", "second", "third"]
+
+
+def test_commits_wait_only_while_many_runs_are_taking_steps(monkeypatch):
+    delay, clock = CommitDelay(), SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr("stanchion.engine.commit_delay.time", clock)
+
+    def after_steps_in(streams):
+        for stream in streams:
+            delay.note_step(str(stream))
+        return delay.seconds
+
+    assert after_steps_in([*range(8)] * 100) == 0
+    assert after_steps_in(range(48)) == 0.02
+    assert after_steps_in(range(1000)) == 0.06
+    clock.monotonic = lambda: 2.1
+    assert after_steps_in([0]) == 0
+
+
 def test_a_step_that_is_out_of_date_writes_nothing_and_costs_the_others_nothing(runs, groups):
     runs[1].write(endings.stop_own_run, ANA, runs[1].id)
 
@@ -91,14 +125,15 @@ def test_an_error_in_one_step_reaches_only_its_own_caller(runs, groups):
     assert [run.result() for run in runs] == ["salt", None, 1]
 
 
-def test_a_locked_conversation_holds_up_no_other(postgres_url):
+def test_a_locked_conversation_holds_up_no_other_however_many_of_its_steps_wait(postgres_url):
     async def finish_both():
         with database.transaction() as db:
             streams.lock(db, locked.scope)
-            waiting = asyncio.create_task(locked.finish("late"))
+            idle = [host.commit_step(locked.claim_held.step, lambda db, state: None) for _ in range(30)]
+            waiting = [asyncio.create_task(step) for step in (locked.finish("late"), *idle)]
             await asyncio.wait_for(asyncio.create_task(free.finish("salt")), 10)
-            assert not waiting.done()
-        await waiting
+            assert not any(step.done() for step in waiting)
+        await asyncio.gather(*waiting)
 
     with closing(Database(postgres_url)) as database:
         host = publish(app_with(echo), database)

@@ -28,16 +28,25 @@ class Gathering:
         """Keys gather while the last read of their function and `group` is under way."""
         return await self._join((read_all, group), key, lambda keys: self._database.read(read_all, keys))
 
-    async def write(self, write_all: Callable[[Collection[Key]], Mapping[Key, Value]], key: Key) -> Value | None:
-        """The function runs as one of the database's writers, and makes its own commit."""
-        return await self._join(write_all, key, lambda keys: self._database.as_writer(partial(write_all, keys)))
+    async def write(
+        self, write_all: Callable[[Collection[Key]], Mapping[Key, Value]], key: Key, *, delay: float
+    ) -> Value | None:
+        """The function runs as one of the database's writers, and makes its own commit. The next waits `delay`."""
+        return await self._join(write_all, key, lambda keys: self._database.as_writer(partial(write_all, keys)), delay)
 
     async def _join(
-        self, kind: Hashable, key: Key, make_trip: Callable[[Collection[Key]], Awaitable[Mapping[Key, Value]]]
+        self,
+        kind: Hashable,
+        key: Key,
+        make_trip: Callable[[Collection[Key]], Awaitable[Mapping[Key, Value]]],
+        delay: float = 0,
     ) -> Value | None:
         async def in_turn() -> Mapping[Key, Value]:
-            async with self._turns.setdefault(kind, asyncio.Lock()):
+            await (turn := self._turns.setdefault(kind, asyncio.Lock())).acquire()
+            try:
                 return await make_trip(self._waiting.pop(kind)[0])
+            finally:
+                asyncio.get_running_loop().call_later(delay, turn.release)
 
         if kind not in self._waiting:
             self._waiting[kind] = {}, asyncio.create_task(in_turn())

@@ -16,12 +16,12 @@ from stanchion.store.tables.plain import AnyRow, plain_class
 
 Clock = Callable[[], datetime]
 Columns = ParamSpec("Columns")
-Work = TypeVar("Work", bound=Callable[..., object])
+Query = TypeVar("Query", bound=Callable[..., object])
 
 AUTOCOMMITTED: set[Callable[..., object]] = set()
 
 
-def autocommitted(work: Work) -> Work:
+def autocommitted(work: Query) -> Query:
     """For frequent work whose statements each stand alone. BEGIN and COMMIT would triple its round trips."""
     AUTOCOMMITTED.add(work)
     return work

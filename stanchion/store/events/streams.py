@@ -59,13 +59,12 @@ def _take(db: Tx, stream_id: str, locking: Executable) -> Lock:
 
 
 def write_counts(db: Tx) -> None:
+    statement, notices = _COUNT, {}
+    if db.grown and db.engine.dialect.name == "postgresql":
+        channels, payloads = map(list, zip(*notices_of(db), strict=True))
+        statement, notices = _COUNT_AND_NOTIFY, {"channels": channels, "payloads": payloads}
     for stream_id in sorted(db.grown):
-        count = {"wanted": stream_id, "last": db.locked[stream_id].seq}
-        if db.engine.dialect.name == "postgresql":
-            channels, payloads = map(list, zip(*notices_of(db), strict=True))
-            db.stored(_COUNT_AND_NOTIFY, channels=channels, payloads=payloads, **count)
-        else:
-            db.stored(_COUNT, **count)
+        db.stored(statement, wanted=stream_id, last=db.locked[stream_id].seq, **notices)
 
 
 def next_seq(db: Changes, stream_id: str) -> int:
