@@ -5,8 +5,9 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# More activities than this that want the processor or the database would only lengthen each other's queues.
-_MOST_BUSY = 32
+# A worker keeps as many activities busy as it has lately finished in this time. More would only wait longer.
+_QUEUE_SECONDS = 2
+_FEWEST_BUSY, _MOST_BUSY = 32, 128
 _LEAST_WAIT_SECONDS, _MOST_WAIT_SECONDS = 1, 15
 
 
@@ -17,16 +18,15 @@ class Load:
         self._most_running = most_running
         self._running = self._waiting = 0
         self._expected: deque[float] = deque()
+        self._finished: deque[float] = deque(maxlen=_MOST_BUSY)
         self._begun: dict[str, float] = {}
         self._start_delays: deque[float] = deque([0], maxlen=8)
 
     @property
     def room(self) -> int:
-        overdue = time.monotonic() - self._arrival_timeout
-        while self._expected and self._expected[0] < overdue:
-            self._expected.popleft()
-        in_hand = self._running + len(self._expected)
-        return max(0, min(self._most_running - in_hand, _MOST_BUSY - max(0, in_hand - self._waiting)))
+        in_hand = self._running + _count_recent(self._expected, self._arrival_timeout)
+        most_busy = max(_FEWEST_BUSY, _count_recent(self._finished, _QUEUE_SECONDS))
+        return max(0, min(self._most_running - in_hand, most_busy - max(0, in_hand - self._waiting)))
 
     @property
     def _arrival_timeout(self) -> float:
@@ -52,6 +52,9 @@ class Load:
         if first_of in self._begun:
             self._start_delays.append(time.monotonic() - self._begun.pop(first_of))
 
+    def note_finish(self) -> None:
+        self._finished.append(time.monotonic())
+
     def take(self, count: int = 1) -> None:
         self._running += count
 
@@ -66,3 +69,10 @@ class Load:
             yield
         finally:
             self._waiting -= 1
+
+
+def _count_recent(moments: deque[float], seconds: float) -> int:
+    """Older ones are dropped."""
+    while moments and moments[0] < time.monotonic() - seconds:
+        moments.popleft()
+    return len(moments)

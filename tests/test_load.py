@@ -1,4 +1,4 @@
-"""How a worker judges its room while Temporal is slow to hand activities over."""
+"""How a worker judges its room for new runs."""
 
 from types import SimpleNamespace
 
@@ -39,3 +39,15 @@ def test_a_slow_temporal_is_not_taken_for_room(clock):
     assert load.room == 0
     clock.now += 0.5
     assert load.room == 31
+
+
+@pytest.mark.parametrize(("finished", "room"), [(10, 32), (90, 90), (900, 128)])
+def test_a_worker_takes_as_much_as_it_has_lately_finished(clock, finished, room):
+    load = Load(1000)
+    for _ in range(finished):
+        load.note_finish()
+    assert load.room == room
+
+    clock.now += 2.1
+
+    assert load.room == 32

@@ -5,11 +5,8 @@ from typing import Any
 
 from temporalio import activity, worker, workflow
 
-from stanchion.domain.steps import Batch, Step, Verdict
+from stanchion.domain.steps import TAKE_SLOT, Batch, FlowRef, Step, Verdict
 from stanchion.load import Load
-
-# After any other verdict, the workflow ends or waits.
-_GOING_ON = ("done", "compact", "delegate")
 
 
 class Interceptor(worker.Interceptor):
@@ -42,14 +39,27 @@ class _Counted(worker.ActivityInboundInterceptor):
         super().__init__(inner)
         self._load = load
 
-    async def execute_activity(self, call: worker.ExecuteActivityInput) -> Verdict:
-        info = activity.info()
+    async def execute_activity(self, call: worker.ExecuteActivityInput) -> Any:
+        info, argument = activity.info(), call.args[0]
+        # Only runs count. An observer that hangs, for one, must not keep them from beginning.
+        if not isinstance(argument, Batch | Step | FlowRef) and info.activity_type != TAKE_SLOT:
+            return await super().execute_activity(call)
         self._load.note_arrival(first_of=info.workflow_id if info.activity_id == "1" else None)
         self._load.take()
         try:
-            verdict: Verdict = await super().execute_activity(call)
+            verdict = await super().execute_activity(call)
         finally:
             self._load.give_back()
-        if verdict.next in _GOING_ON and isinstance(call.args[0], Batch | Step):
+        self._load.note_finish()
+        if _goes_on(argument, verdict):
             self._load.expect_activity()
         return verdict
+
+
+def _goes_on(argument: object, verdict: Verdict) -> bool:
+    """Whether the run has another activity to come at once. Otherwise it is over, or waits."""
+    if isinstance(argument, FlowRef):
+        return bool(verdict.visits) or verdict.has_more
+    if verdict.next == "ended":
+        return not verdict.ended_run_id  # Only an executor or a node has ended.
+    return verdict.next in ("done", "compact", "delegate")

@@ -32,9 +32,8 @@ async def notify(runtime: Runtime, code: UserCode, wanted: NotificationRef) -> V
         if not observer.slots.acquire(blocking=False):
             return Verdict("wait", seconds=min(pause, _PATIENCE_SECONDS))
         try:
-            with runtime.load.waiting():
-                async with stalls.Timeout(_PATIENCE_SECONDS):
-                    await code.call(partial(observer.tell, events[0], f"{wanted.stream_id}-{wanted.seq}"))
+            async with stalls.Timeout(_PATIENCE_SECONDS):
+                await code.call(partial(observer.tell, events[0], f"{wanted.stream_id}-{wanted.seq}"))
             return Verdict("done")
         except (UserCodeError, TimeoutError) as failure:
             _log_failure(observer.name, getattr(failure, "error", failure))

@@ -12,7 +12,7 @@ from stanchion.domain.context import EntryKind
 from stanchion.domain.failure import STOPPED, Failure
 from stanchion.domain.messages import Message
 from stanchion.domain.schemas import as_text
-from stanchion.domain.steps import Step
+from stanchion.domain.steps import RoleRef, Step
 from stanchion.domain.text import counted
 from stanchion.domain.views import OPEN_STATUSES, Stop
 from stanchion.engine import operations
@@ -125,6 +125,14 @@ def _outcome(db: Tx, run: RunRow, card: CardRow) -> dict[str, Any]:
     return {"completeness": completeness, "result": result}
 
 
+def end_without_workflow(db: Tx, run: RunRow, error: Failure) -> None:
+    """A task also reports now, which its workflow would otherwise do."""
+    root = runs.root_of(db, run)
+    end_role(db, run, root, error=error)
+    if run.kind == "task":
+        cards.report(db, RoleRef(run.scope_id, root.id))
+
+
 def request_stop(db: Tx, run: RunRow, reason: Failure, by: str) -> None:
     streams.lock(db, run.scope_id)
     if not run.is_open or run.stop_requested:
@@ -133,8 +141,9 @@ def request_stop(db: Tx, run: RunRow, reason: Failure, by: str) -> None:
     if run.kind != "task" or run.status != "queued":
         streams.emit(db, run.scope_id, "stop.requested", {"by": by, "reason": reason.message}, run.id)
     if run.status == "queued":
-        end_role(db, run, runs.root_of(db, run), error=reason)
-        outbox.wake(db, run.workflow_id)
+        end_without_workflow(db, run, reason)
+        outbox.withdraw_run(db, run.workflow_id)
+        outbox.wake(db, run.workflow_id)  # A task that waits for a slot or a scan already has its workflow.
     else:
         operations.halt(db, run, run, reason)
         runs.announce_run(db, run)

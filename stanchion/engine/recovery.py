@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from sqlalchemy import exists, select
 
 from stanchion.domain.failure import Failure
-from stanchion.domain.steps import RoleRef
 from stanchion.domain.views import OPEN_STATUSES
 from stanchion.engine import endings
 from stanchion.store.db.transaction import Tx
 from stanchion.store.events import streams
-from stanchion.store.execution import runs
-from stanchion.store.reviews import cards
 from stanchion.store.tables import OutboxRow, RunRow
 
 
@@ -28,10 +25,7 @@ def interrupt(db: Tx, scope_id: str, run_id: str) -> bool:
     run = db.get(RunRow, run_id)
     if run is None or not run.is_open:
         return False
-    root = runs.root_of(db, run)
     fate = "It never started." if run.status == "queued" else "It had started, and what it finished is kept."
     message = f"Its workflow was terminated, or Temporal's data was lost. {fate} Start it again if you still need it."
-    endings.end_role(db, run, root, error=Failure(code="interrupted", message=message))
-    if run.kind == "task":
-        cards.report(db, RoleRef(scope_id, root.id))
+    endings.end_without_workflow(db, run, Failure(code="interrupted", message=message))
     return True

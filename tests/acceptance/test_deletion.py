@@ -11,7 +11,7 @@ from stanchion.engine.deletion import erasure, preparation
 from stanchion.maintenance import reconciler
 from stanchion.store.db.database import Database
 from stanchion.testing import call, say
-from tests.support.agent_runs import with_temporal
+from tests.support.agent_runs import start_queued_workflows, with_temporal
 from tests.support.desk import PLAN, checkpoint, finding, open_desk
 from tests.support.refunds import refusal
 from tests.support.stored import text_of_tables
@@ -226,9 +226,10 @@ def test_a_deletion_waits_for_storage_that_is_away_and_outlives_its_workflow(
 
 
 def test_the_workflow_of_an_erased_task_ends(temporal_address, start_stack):
-    """The task is erased before any worker has seen it."""
+    """The task is erased after its workflow has started, and before any worker has seen it."""
     with open_desk(temporal_address, doomed_app(), worker=False) as desk:
         card, settings = desk.start(files=[], agent="doomed"), desk.stack.settings
+        start_queued_workflows(desk.stack, temporal_address)
         with closing(Database(settings.resolved_database_url)) as database, database.transaction() as db:
             assert preparation.wind_down(db, card["task"]["conversation_id"], "doomed") is None
             erasure.erase(db, card["task"]["conversation_id"], "doomed")

@@ -1,19 +1,32 @@
 """Runs wait as `queued` until a worker has room, and past a limit they are refused."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import datetime, timedelta
+from itertools import pairwise
 from threading import Event
 
 import psycopg
+import pytest
 
-from stanchion import App, Approval
+from stanchion import App, Approval, Limits
+from stanchion.store.db.database import Database
+from stanchion.store.execution import gauges
 from stanchion.testing import call, say
-from tests.support.agent_runs import Run, app_with, echo, outcome
+from tests.support.agent_runs import Run, app_with, delegate, echo, outcome, planner_with, task_of
 from tests.support.desk import signed_in
-from tests.support.flows import flow_app, flow_of, giving
+from tests.support.flows import edge, flow_app, flow_of, giving
 from tests.support.refunds import refusal
 from tests.support.waiting import wait_until
 
 
+@pytest.fixture
+def patient_load(monkeypatch):
+    """However slow the machine, an activity that is on its way stays expected."""
+    monkeypatch.setattr("stanchion.load._LEAST_WAIT_SECONDS", 10)
+
+
+@pytest.mark.usefixtures("patient_load")
 def test_runs_under_way_finish_before_queued_ones_begin_and_those_begin_in_order(start_stack, database_url):
     release = Event()
 
@@ -29,6 +42,90 @@ def test_runs_under_way_finish_before_queued_ones_begin_and_those_begin_in_order
 
     assert {outcome(run.ended()) for run in runs} == {("succeeded", "done")}
     assert [each.user_texts[0] for each in stack.model.requests] == [f"Run {number // 2}." for number in range(6)]
+
+
+@pytest.mark.usefixtures("patient_load")
+@pytest.mark.parametrize("kind", ["flow", "planner", "task"])
+def test_a_run_keeps_its_slot_between_its_nodes_and_executors(start_stack, monkeypatch, kind):
+    monkeypatch.setattr("stanchion.worker.ADMIT_SECONDS", 0.005)  # So that any gap is found.
+    release = Event()
+
+    def script(request):
+        assert release.wait(60)
+        if kind == "planner" and not task_of(request) and not request.tool_results:
+            return delegate(request.user_texts[0])
+        return "done"
+
+    two_nodes = flow_of({name: {"agent": "helper"} for name in "ab"}, edge("a", "b"))
+    app = flow_app(two_nodes, app=(planner_with if kind == "planner" else app_with)(echo))
+    stack = start_stack(app, script, max_running_runs=1)
+    client = stack.client()
+    for text in ("Run 0.", "Run 1.", "Run 2."):
+        if kind == "flow":
+            client.start_flow("flow", text)
+        else:
+            start = client.start_task if kind == "task" else client.send_message
+            start(client.create_conversation("helper")["id"], text)
+
+    release.set()
+
+    wait_until(lambda: len(client.list_all_runs()["items"]) == 3)  # A task is listed once it has begun.
+    runs = [client.get_run(run_id, wait=60) for run_id in sorted(run["id"] for run in client.list_all_runs()["items"])]
+    assert [run["status"] for run in runs] == ["succeeded"] * 3
+    for earlier, later in pairwise(runs):
+        began = datetime.fromisoformat(later["deadline"]) - timedelta(seconds=Limits().seconds)
+        assert began >= datetime.fromisoformat(earlier["finished_at"])
+
+
+def test_an_observer_that_hangs_holds_no_slot(start_stack):
+    app, entered, release = app_with(), Event(), Event()
+
+    @app.on("run.finished")
+    def hang(_):
+        entered.set()
+        release.wait(100)
+
+    stack = start_stack(app, ["One.", "Two."], max_running_runs=1)
+    Run(stack)
+    assert entered.wait(30)
+
+    second = Run(stack)
+
+    try:
+        assert outcome(second.client.get_run(second.id, wait=15)) == ("succeeded", "Two.")
+    finally:
+        release.set()
+
+
+def test_what_is_stopped_leaves_the_queue_and_a_task_reports_at_once(start_stack, database_url):
+    stack = start_stack(
+        flow_app(flow_of({"only": giving("1")}), app=app_with()), worker=False, database_url=database_url
+    )
+    kept, stopped = Run(stack), Run(stack)
+    client = kept.client
+    card, flow = client.start_task(kept.conversation, "Check."), client.start_flow("flow")
+
+    stopped.stop()
+    client.stop_card(card["id"])
+    client.stop_run(flow["run_id"])
+
+    assert [each["kind"] for each in kept.messages()] == ["question", "report"]
+    with closing(Database(database_url)) as database:
+
+        def outbox_size():
+            with database.snapshot() as db:
+                return gauges.backlog(db)["stanchion.outbox.size"]
+
+        wait_until(lambda: outbox_size() == 1, 10)
+
+
+def test_a_message_with_files_needs_room_only_for_its_run(start_stack):
+    client = start_stack(app_with(), worker=False, max_queued_runs_per_user=1).client()
+    conversation = client.create_conversation("helper")["id"]
+    files = [client.upload_file(("plan.txt", b"The launch is in March."))["id"]]
+
+    assert client.send_message(conversation, "When?", files=files)["card_id"]
+    assert refusal(client.send_message, conversation, "And where?", files=files) == (429, "too_many_queued")
 
 
 def test_a_run_that_waits_for_a_person_holds_no_slot(start_stack):

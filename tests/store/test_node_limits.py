@@ -88,3 +88,14 @@ def test_once_a_tasks_tool_calls_are_spent_its_executor_ends_and_the_root_answer
     task.claim(replace(delegation, child_closed=True))
     task.answer("All I have.")
     assert task.card().task.result.conclusion == "All I have."
+
+
+def test_a_visit_is_given_no_time_for_a_stall_that_ended_before_it_began(begin, clock, monkeypatch):
+    run, node = begin(node={"seconds": 50})
+    clock.now += timedelta(seconds=20)
+    stall_end = clock.now
+    monkeypatch.setattr("stanchion.stalls.seconds_since", lambda moment: 20 if moment < stall_end else 0)
+
+    executors_of(run, node, 1)
+
+    assert run.role(node).deadline == stall_end + timedelta(seconds=50)

@@ -53,8 +53,7 @@ class Writes:
             return Verdict("done")
         if not self._app_jobs.has_lookup(job):
             return Verdict("elsewhere")
-        with self._runtime.load.waiting():
-            receipt, problem = await self._app_jobs.look_up(job)
+        receipt, problem = await self._app_jobs.look_up(job)
         verdict = await self._runtime.write(effects.record_lookup, effect.effect_id, receipt, problem)
         return Verdict("done") if effect.once else verdict
 

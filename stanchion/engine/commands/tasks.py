@@ -60,7 +60,7 @@ def start_task(
         return standing
 
     replaced_before = sources.replacements(db, conversation.id)
-    runs.require_room(db, host.settings, principal)
+    runs.require_room(db, host.settings, principal, comes_with=assignment.parent_run_id)
     run = runs.start_run(
         db,
         conversation,

@@ -41,6 +41,12 @@ def queue_run(db: Tx, workflow_type: str, workflow_id: str, argument: Any, summa
     _post(db, workflow_id, workflow_type, asdict(argument), summary).is_queued = True
 
 
+def withdraw_run(db: Tx, workflow_id: str) -> None:
+    """One that a worker is just taking is left. Its workflow then finds that the run has ended."""
+    start = select(OutboxRow.id).filter_by(workflow_id=workflow_id, is_queued=True).with_for_update(skip_locked=True)
+    db.stored(_REMOVE, ids=db.scalars(start).all())
+
+
 def wake(db: Tx, workflow_id: str) -> None:
     if not any(message.workflow_id == workflow_id for message in db.outbox):
         _post(db, workflow_id, None, None, None)

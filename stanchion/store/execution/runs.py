@@ -15,6 +15,7 @@ from stanchion.domain.context import FIRST_FREE_SLOT, QUESTION_SLOT, EntryKind
 from stanchion.domain.errors import Overloaded
 from stanchion.domain.failure import DEADLINE_EXCEEDED, Failure
 from stanchion.domain.forks import ForkPoint
+from stanchion.domain.text import counted
 from stanchion.domain.views import BUSY_STATUSES, OPEN_STATUSES, RunView
 from stanchion.settings import Settings
 from stanchion.store import definitions
@@ -74,13 +75,15 @@ def start_run(
     return run
 
 
-def require_room(db: Tx, settings: Settings, principal: Principal) -> None:
+def require_room(db: Tx, settings: Settings, principal: Principal, *, comes_with: str | None = None) -> None:
+    """A task shares the place of the queued run that it comes with, so that a message with files needs only one."""
     backlog = db.stored(_BACKLOG, owner=principal.name).one()
     queued, own = backlog.queued, backlog.own
-    if own >= settings.max_queued_runs_per_user:
-        raise _backlog_is_full(f"You have {own:,} runs", "STANCHION_MAX_QUEUED_RUNS_PER_USER")
-    if queued >= settings.max_queued_runs:
-        raise _backlog_is_full(f"There are {queued:,} runs", "STANCHION_MAX_QUEUED_RUNS")
+    shared = 1 if comes_with and db.get_one(RunRow, comes_with).status == "queued" else 0
+    if own - shared >= settings.max_queued_runs_per_user:
+        raise _backlog_is_full(f"You have {counted(own, 'run')}", "STANCHION_MAX_QUEUED_RUNS_PER_USER")
+    if queued - shared >= settings.max_queued_runs:
+        raise _backlog_is_full(f"The queue has {counted(queued, 'run')}", "STANCHION_MAX_QUEUED_RUNS")
 
 
 def _backlog_is_full(how_many: str, setting: str) -> Overloaded:
@@ -142,6 +145,8 @@ def allow_for_stalls(db: Changes, *accounts: RunRow | RoleRow) -> None:
 def begin_visit(db: Changes, run: RunRow, visit: RoleRow) -> None:
     """A node's own time starts when it does, since a large for_each makes its visits queue."""
     visit.status, visit.deadline = "running", deadline_after(db, visit.limits)
+    if visit.deadline:
+        visit.stalls_counted_to = db.now
     announce_role(db, run, visit, "role.started")
 
 
