@@ -5,7 +5,7 @@ from typing import Any
 
 from temporalio import activity
 
-from stanchion.activities import cleanup, notifications
+from stanchion.activities import cleanup, firings, notifications
 from stanchion.activities.flows import Flows
 from stanchion.activities.guard import guarded
 from stanchion.activities.jobs.app import AppJobs
@@ -25,7 +25,6 @@ from stanchion.domain.steps import (
     Step,
     Verdict,
 )
-from stanchion.engine.commands import schedules
 from stanchion.engine.reviews import task_slots
 from stanchion.runtime import Runtime
 from stanchion.store.actions import approvals
@@ -102,7 +101,7 @@ class Activities:
 
     @activity.defn(name=steps.START_SCHEDULED)
     async def start_scheduled_run(self, firing: ScheduleRef) -> Verdict:
-        return await guarded(lambda: self._runtime.write(schedules.fire, self._runtime, firing), None)
+        return await guarded(lambda: firings.fire(self._runtime, firing), None)
 
     @activity.defn(name=steps.CALL_MODEL)
     async def call_model(self, step: Step) -> Verdict:

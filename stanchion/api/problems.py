@@ -11,12 +11,16 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from stanchion.domain.errors import StanchionError, Unavailable
+from stanchion.domain.errors import Overloaded, StanchionError, Unavailable
 from stanchion.domain.faults import Fault, Faulty, validation_faults
 from stanchion.telemetry import log_without_message
 
 MEDIA_TYPE = "application/problem+json"
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}, 503: {"Retry-After": "2"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": str(Overloaded.retry_seconds)},
+    503: {"Retry-After": "2"},
+}
 _MOST_FAULTS = 100
 
 log = logging.getLogger(__name__)

@@ -49,6 +49,7 @@ class Invalid(StanchionError):
 
 class Overloaded(StanchionError):
     status = 429
+    retry_seconds = 10
 
 
 class Unavailable(StanchionError):

@@ -12,4 +12,4 @@ class ScheduledStart(Caller):
     @workflow.run
     async def run(self, schedule: ScheduleRef) -> None:
         firing = ScheduleRef(schedule.name, workflow.info().workflow_id)
-        await self.settle(steps.START_SCHEDULED, firing, f"start {schedule.name}")
+        await self.settle(steps.START_SCHEDULED, firing, f"start {schedule.name}", may_continue_as_new=True)

@@ -1,5 +1,6 @@
 """Recurring runs, on the real server's Schedules."""
 
+import asyncio
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -7,19 +8,20 @@ from threading import Event
 from zoneinfo import ZoneInfo
 
 import pytest
-from temporalio.client import ScheduleBackfill, ScheduleOverlapPolicy, ScheduleSpec, ScheduleUpdate
+from temporalio.client import ScheduleBackfill, ScheduleOverlapPolicy, ScheduleSpec, ScheduleUpdate, WorkflowHandle
 from temporalio.service import RPCError
 
 from stanchion import ApiError, Flow, temporal_schedules
+from stanchion.activities import firings
+from stanchion.domain.errors import Overloaded
 from stanchion.domain.steps import ScheduleRef
-from stanchion.engine.commands import schedules
 from stanchion.runtime import Runtime
 from stanchion.store import definitions
 from stanchion.store.db.database import Database
 from stanchion.store.people.tokens import revoke_token
 from stanchion.store.tables import ScheduleRow
 from stanchion.testing import say
-from tests.support.agent_runs import app_with, echo, outcome, with_temporal
+from tests.support.agent_runs import Run, app_with, echo, outcome, with_temporal
 from tests.support.waiting import wait_until
 
 ASK = {"agent": "helper", "text": "Any news?"}
@@ -120,6 +122,12 @@ def test_a_bad_schedule_is_refused_with_its_cause_and_the_old_one_stands(start, 
     assert {moment.hour for moment in in_temporal(temporal_address, stack, "news").info.next_action_times} == {9}
 
 
+def fired(runtime, admin, firing_id="first"):
+    verdict = asyncio.run(firings.fire(runtime, ScheduleRef("news", firing_id)))
+    error = admin.get_schedule("news")["last_error"]
+    return verdict.next, len(admin.list_conversations()["items"]), error and error["code"]
+
+
 def test_a_firing_waits_for_a_publisher_starts_one_run_and_reports_a_lost_agent(database_url, start):
     app = app_with()
     stack, admin = start(app, worker=False, database_url=database_url)
@@ -132,16 +140,63 @@ def test_a_firing_waits_for_a_publisher_starts_one_run_and_reports_a_lost_agent(
             with database.transaction() as db:
                 for name, value in agent.items():
                     setattr(definitions.find(db, definitions.AGENT, "helper"), name, value)
-            with database.transaction() as db:
-                verdict = schedules.fire(db, host, ScheduleRef("news", firing_id))
-            error = admin.get_schedule("news")["last_error"]
-            return verdict.next, len(admin.list_conversations()["items"]), error and error["code"]
+            return fired(host, admin, firing_id)
 
         assert fire("first", switching_until=datetime.now(UTC) + timedelta(hours=1)) == ("wait", 0, None)
         assert fire("first", switching_until=None) == ("done", 1, None)
         admin.stop_run(admin.get_schedule("news")["last_run_id"])
         assert fire("first") == ("done", 1, None)
         assert fire("second", deleting=True) == ("done", 1, "deleting")
+
+
+def test_a_firing_that_meets_a_full_queue_waits_for_room(start):
+    app = app_with()
+    stack, admin = start(app, worker=False, max_queued_runs=1)
+    admin.put_schedule("news", cron="0 0 29 2 *", **ASK)
+    ahead = Run(stack)
+
+    with closing(Database(stack.settings.resolved_database_url)) as database:
+        host = Runtime(app, stack.settings, database, temporal=None)
+
+        assert fired(host, admin) == ("wait", 0, "too_many_queued")
+        ahead.stop()
+        assert fired(host, admin) == ("done", 1, None)
+
+
+def test_a_firing_that_waits_long_continues_as_new_and_starts_one_run(start, temporal_address, monkeypatch):
+    monkeypatch.setattr(Overloaded, "retry_seconds", 0)
+    monkeypatch.setattr("stanchion.workflows.caller._LONGEST_HISTORY", 20)
+    release = Event()
+    stack, admin = start(app_with(), lambda _: say("None.").held_until(release), max_running_runs=1, max_queued_runs=1)
+    admin.put_schedule("news", cron="0 0 29 2 *", **ASK)
+    Run(stack)
+    stack.model.wait_for_requests(1)
+    Run(stack)
+
+    schedule_id = f"{stack.settings.task_queue}.news"
+    with_temporal(temporal_address, lambda client: client.get_schedule_handle(schedule_id).trigger())
+    [firing] = wait_until(lambda: in_temporal(temporal_address, stack, "news").info.recent_actions)
+
+    def of_its_workflow(ask):
+        return with_temporal(
+            temporal_address, lambda client: ask(client.get_workflow_handle(firing.action.workflow_id))
+        )
+
+    wait_until(lambda: of_its_workflow(WorkflowHandle.describe).run_id != firing.action.first_execution_run_id)
+    release.set()
+    of_its_workflow(WorkflowHandle.result)
+
+    assert [each["title"] for each in admin.list_conversations()["items"]] == ["Scheduled: news"]
+    assert outcome(admin.get_run(admin.get_schedule("news")["last_run_id"], wait=60)) == ("succeeded", "None.")
+
+
+def test_a_firing_that_is_refused_for_good_says_why_and_leaves_nothing(start):
+    app = app_with()
+    stack, admin = start(app, worker=False, model_window=2000)
+    admin.put_schedule("news", cron="0 0 29 2 *", agent="helper", text="Any news? " * 2000)
+
+    with closing(Database(stack.settings.resolved_database_url)) as database:
+        assert fired(Runtime(app, stack.settings, database, temporal=None), admin) == ("done", 0, "message_too_long")
 
 
 def test_of_temporals_wakeups_only_those_that_the_line_means_start_a_run(start, temporal_address):
@@ -161,8 +216,8 @@ def test_of_temporals_wakeups_only_those_that_the_line_means_start_a_run(start, 
 
     def fire(firing_id, now):
         database = Database(stack.settings.resolved_database_url, lambda: datetime.fromisoformat(now))
-        with closing(database), database.transaction() as db:
-            schedules.fire(db, Runtime(app, stack.settings, database, temporal=None), ScheduleRef("news", firing_id))
+        with closing(database):
+            fired(Runtime(app, stack.settings, database, temporal=None), admin, firing_id)
         admin.stop_run(admin.get_schedule("news")["last_run_id"])
         return len(admin.list_conversations()["items"])
 
@@ -201,7 +256,7 @@ def test_stored_lines_get_crons_meaning_unless_that_would_add_days(start, tempor
 
 
 def test_revoking_a_token_pauses_its_schedules(start):
-    stack, admin = start(app_with())
+    stack, admin = start(app_with(), worker=False)
     admin.put_schedule("own", every_seconds=3600, **ASK)
     stack.client("leaver", roles=["admin"]).put_schedule("theirs", every_seconds=3600, **ASK)
 
@@ -215,7 +270,7 @@ def test_revoking_a_token_pauses_its_schedules(start):
 def test_deleting_an_agent_or_flow_takes_its_schedules_and_no_others(start, temporal_address):
     app = app_with(echo)
     app.add(Flow(name="helper", start="say", nodes={"say": {"tool": "echo", "input": {"text": "'hi'"}}}))
-    stack, admin = start(app)
+    stack, admin = start(app, lambda _: "The hour has just turned.")
     admin.put_schedule("of-the-agent", every_seconds=3600, **ASK)
     admin.put_schedule("of-the-flow", every_seconds=3600, flow="helper")
 

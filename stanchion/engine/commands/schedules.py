@@ -8,7 +8,7 @@ from sqlalchemy import delete, select
 
 from stanchion.domain.access import Principal
 from stanchion.domain.cron import Cron
-from stanchion.domain.errors import Conflict, Invalid, NotFound, Overloaded
+from stanchion.domain.errors import Conflict, Invalid, Overloaded, StanchionError
 from stanchion.domain.failure import Failure
 from stanchion.domain.requests import NewConversation, NewFlowRun, NewMessage
 from stanchion.domain.schedules import Schedule, ScheduleView
@@ -19,7 +19,7 @@ from stanchion.engine.host import Host
 from stanchion.store import definitions
 from stanchion.store.db.pages import Paging, page_by
 from stanchion.store.db.transaction import Tx
-from stanchion.store.execution import flows, runs
+from stanchion.store.execution import flows
 from stanchion.store.people import access
 from stanchion.store.tables import RunRow, ScheduleRow
 
@@ -81,15 +81,20 @@ def fire(db: Tx, host: Host, firing: ScheduleRef) -> Verdict:
     if row is None or row.schedule.paused:
         return Verdict("done")
     due = _due_firing(row.schedule, firing.firing_id, db.now)
-    if due in (None, row.last_firing):
+    if due not in (None, row.last_firing):
+        row.last_run_id, row.last_error, row.last_firing = _start(db, host, row), None, due
+    return Verdict("done")
+
+
+def note_refusal(db: Tx, firing: ScheduleRef, refusal: StanchionError) -> Verdict:
+    if refusal.code == "publishing":
+        return Verdict("wait", seconds=1)
+    if (row := db.get(ScheduleRow, firing.name, with_for_update=True)) is None:
         return Verdict("done")
-    try:
-        row.last_run_id, row.last_error = _start(db, host, row), None
-    except (Conflict, NotFound, Overloaded) as refusal:
-        if refusal.code == "publishing":
-            return Verdict("wait", seconds=1)
-        row.last_error = Failure(code=refusal.code, message=refusal.message)
-    row.last_firing = due
+    row.last_error = Failure(code=refusal.code, message=refusal.message)
+    if isinstance(refusal, Overloaded):
+        return Verdict("wait", seconds=Overloaded.retry_seconds)
+    row.last_firing = _due_firing(row.schedule, firing.firing_id, db.now)
     return Verdict("done")
 
 
@@ -115,9 +120,6 @@ def _start(db: Tx, host: Host, row: ScheduleRow) -> str:
     if schedule.agent is None:
         request = NewFlowRun(input=schedule.input, project=schedule.project)
         return flows.start_flow(db, host.settings, principal, schedule.flow or "", request).run_id
-    # Refuse before a conversation is made.
-    definitions.release_to_run(db, definitions.AGENT, schedule.agent)
-    runs.require_room(db, host.settings, principal)
     opening = NewConversation(agent=schedule.agent, project=schedule.project, title=f"Scheduled: {row.name}")
     conversation = conversations.create_conversation(db, principal, opening)
     return conversations.post_message(db, host, principal, conversation.id, NewMessage(text=schedule.text)).run_id
