@@ -3,10 +3,12 @@
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+from anyio import BrokenResourceError
 from fastapi import Request, Response, params
 from fastapi.routing import APIRoute
 from opentelemetry.trace import SpanKind
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
 from stanchion import telemetry
 from stanchion.api.bodies import BoundedRequest
@@ -16,6 +18,12 @@ from stanchion.api.signing_in import authenticate
 
 class SignedInRoute(APIRoute):
     """Nothing of a body is read until its sender is known."""
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().handle(scope, receive, send)
+        except* BrokenResourceError:
+            pass  # FastAPI raises it when a reader hangs up on an event stream that has more to send.
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()

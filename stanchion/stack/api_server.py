@@ -14,6 +14,8 @@ from stanchion.runtime import Runtime
 from stanchion.stack.polling import until
 
 _DRAIN_SECONDS = 20
+# Longer than clients and most proxies keep an idle connection. Closing first, as after a stall, drops their request.
+_KEEP_ALIVE_SECONDS = 75
 
 
 @asynccontextmanager
@@ -47,6 +49,7 @@ async def _serving(application: ASGIApp, listener: socket.socket) -> AsyncIterat
             ws="none",
             log_config=None,
             access_log=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
     )

@@ -6,7 +6,7 @@ from threading import Event
 
 from stanchion import App, Patch
 from stanchion.store.db.wakeups import Watch
-from stanchion.testing import call, say
+from stanchion.testing import Stack, call, say
 from tests.support.agent_runs import Run, app_with, delegate, echo, planner_with, task_of
 from tests.support.takeover import takeover  # noqa: F401
 
@@ -91,7 +91,7 @@ def test_no_text_is_sent_that_a_hook_could_still_change(start_stack):
     app = App()
     app.hook("after_model", name="mask")(lambda _: Patch(result="Card ****."))
     app_with(app=app, hooks=["mask"])
-    stack = start_stack(app, lambda _: after(listening, say("Card 4242", ".").held_until(control_heard)))
+    stack = start_stack(app, lambda _: after(listening, say("Card VISA-4242", ".").held_until(control_heard)))
     admin = stack.client("root", roles=["admin"])
     admin.create_agent({"name": "unhooked"})
     admin.release_agent("unhooked")
@@ -109,7 +109,7 @@ def test_no_text_is_sent_that_a_hook_could_still_change(start_stack):
     items += stream
 
     assert deltas_in(items) == []
-    assert "4242" not in str([item["data"].get("message") for item in items])
+    assert "VISA" not in str([item["data"].get("message") for item in items])
     assert run.ended()["output"] == "Card ****."
 
 
@@ -163,3 +163,15 @@ def test_text_that_cannot_be_stored_does_not_break_the_stream(start_stack):
             rest.set()
 
     assert (first, run.ended()["output"]) == ("a\ufffd\ufffdb", "a\ufffd\ufffdb.")
+
+
+def test_a_reader_that_hangs_up_while_it_is_behind_leaves_nothing_in_the_log(temporal_address, caplog):
+    script = [sum([call("echo")] * 29, call("echo")), "done"]
+    with Stack(app_with(echo), script, temporal_address=temporal_address) as stack:
+        run = Run(stack)
+        run.ended()
+        for _ in range(20):
+            with closing(run.client.stream_run_events(run.id)) as stream:
+                assert next(stream)["run_id"] == run.id
+
+    assert [record.getMessage() for record in caplog.records if record.name.startswith("uvicorn")] == []

@@ -98,6 +98,13 @@ def _configured_for_postgres(engine: Engine) -> Engine:
         connection.execute("SET idle_in_transaction_session_timeout = '15s'")
         connection.commit()
 
+    @event.listens_for(engine, "handle_error")
+    def note_disconnect(context: Any) -> None:
+        # A session that ends during `executemany` can look open, and would then fail its rollback with a traceback.
+        error = context.original_exception
+        if isinstance(error, engine.dialect.loaded_dbapi.OperationalError) and "pipeline mode" in str(error):
+            context.is_disconnect = True
+
     return engine
 
 

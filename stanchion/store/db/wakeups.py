@@ -155,8 +155,8 @@ class Wakeups:
             try:
                 self._listen(channel) if self._is_postgres else self._poll(channel)
             except Exception as error:
-                log.warning("Cannot follow other processes' events (%s). Trying again.", type(error).__name__)
-                self._closed.wait(1)
+                if not self._closed.wait(1):
+                    log.warning("Cannot follow other processes' events (%s). Trying again.", type(error).__name__)
 
     def _poll(self, channel: str) -> None:
         look = self._look_at_streams if channel == _EVENTS_CHANNEL else self._look_at_runs
