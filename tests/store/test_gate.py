@@ -178,6 +178,17 @@ def test_the_calls_own_late_answer_overrides_a_persons_word(run, said, answer, s
     assert (run.claim(step).next, run.operation(step).effective) == ("done", told)
 
 
+def test_a_look_up_that_fails_after_another_found_the_receipt_leaves_no_problem(run):
+    step = approved(run)
+    run.claim(step), run.claim(step)
+
+    for receipt, problem in (({"paid": True}, None), (None, "It raised.")):
+        run.write(effects.record_lookup, run.operation(step).effect_id, receipt, problem)
+
+    effect = run.effects()[step.operation_id]
+    assert (effect.status, effect.lookup_problem) == ("confirmed", None)
+
+
 def test_look_ups_back_off_to_ten_minutes(run):
     step = approved(run)
     run.claim(step), run.claim(step)

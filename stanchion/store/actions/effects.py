@@ -111,7 +111,9 @@ def is_in_doubt(db: Tx, effect: EffectRow) -> bool:
 def record_lookup(db: Tx, effect_id: str, receipt: dict[str, Any] | None, problem: str | None) -> Verdict:
     effect = find(db, effect_id)
     streams.lock(db, effect.scope_id)
-    effect.lookups, effect.lookup_problem = effect.lookups + 1, problem
+    effect.lookups += 1
+    if effect.awaits_receipt:  # Another look-up may have ended first.
+        effect.lookup_problem = problem
     if receipt is not None:
         learn(db, effect, News.RECEIPT_FROM_A_LOOKUP, receipt=receipt)
     return Verdict("wait", seconds=pause_after(effect.lookups)) if is_in_doubt(db, effect) else Verdict("done")
