@@ -1,16 +1,21 @@
 """Time in which a worker could do nothing, as when a tool holds the GIL. It counts against no timeout or deadline."""
 
 import asyncio
+import logging
 import time
 from contextvars import ContextVar
 from datetime import datetime
 from types import TracebackType
 from typing import Self
 
+from stanchion.domain.steps import WORKFLOW_TASK_SECONDS
+
 _TICK_SECONDS = 0.1
 # A tick that is less late than this shows only a busy loop.
 _LEAST_STALL_SECONDS = 0.5
 _KEPT_STALLS = 1000
+
+log = logging.getLogger(__name__)
 
 
 class Stalls:
@@ -21,6 +26,13 @@ class Stalls:
 
     async def watch(self) -> None:
         while True:
+            # Once workflow tasks time out, Temporal's own warnings begin, and they do not name the cause.
+            if (due := self._record[1]) and (late := time.time() - due) >= WORKFLOW_TASK_SECONDS:
+                log.warning(
+                    "This worker stood still for %.0f seconds: it was paused, or a tool or hook held the GIL. "
+                    "Such work belongs in a subprocess.",
+                    late,
+                )
             self._record = self._so_far()[-_KEPT_STALLS:], time.time() + _TICK_SECONDS
             await asyncio.sleep(_TICK_SECONDS)
 

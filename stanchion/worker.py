@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from datetime import timedelta
 from functools import partial
 from importlib.metadata import version
@@ -20,24 +20,31 @@ from stanchion.activities.watcher import WATCH_SECONDS, Watcher
 from stanchion.domain.errors import Unavailable
 from stanchion.domain.messages import Usage
 from stanchion.domain.steps import reading_queue
+from stanchion.domain.text import shorten
 from stanchion.maintenance.liveness import LOOK_SECONDS, Liveness
+from stanchion.maintenance.lost_activities import LostActivities
 from stanchion.maintenance.reconciler import RECONCILE_SECONDS, Reconciler
 from stanchion.relay import ADMIT_SECONDS
 from stanchion.runtime import Runtime
+from stanchion.shielding import keep_error_from_log
 from stanchion.stalls import Stalls
 from stanchion.store.actions import origins
 from stanchion.store.events import idempotency
 from stanchion.store.execution import gauges
 from stanchion.store.reviews import blobs
+from stanchion.supervising import depending_on
 from stanchion.tools.user_code import running_user_code
 from stanchion.workflows import WORKFLOWS
 
 # Load is limited by admitting runs. One that is under way should not also queue for a slot.
 _SLOTS = 2000
-# With the usual five, workflow tasks queue in Temporal while the worker has time for them.
-_POLLERS = 16
+# A workflow task that finds no poller is stored and read back, which slows a Temporal that is already busy.
+_POLLERS = 32
+# Of those, the ones for workflows that are new to the worker. If it freezes, each takes a task and lets it time
+# out, and from a task's fourth attempt Temporal makes that timeout ever longer.
+_SHARED_QUEUE_POLLERS = 3
 # A task's timeout runs from when it is taken. With more in hand, a slow Temporal times them out, and slows further.
-_WORKFLOW_TASKS = _POLLERS + 4
+_WORKFLOW_TASKS = 48
 
 log = logging.getLogger(__name__)
 
@@ -47,12 +54,14 @@ async def running_worker(runtime: Runtime, *, keeps_tracebacks: bool = False) ->
     """On exit, calls under way get `drain_seconds` to finish. Those that do not are taken over by another worker."""
     # The first look-up loads the price list, which must not happen inside a transaction.
     await asyncio.to_thread(runtime.cost, runtime.settings.model, Usage())
-    worker_stalls, watcher, liveness = Stalls(), Watcher(runtime.database), Liveness(runtime)
+    worker_stalls, watcher, lost_activities = Stalls(), Watcher(runtime.database), LostActivities(runtime)
+    liveness = Liveness(runtime, lost_activities)
     chores: dict[Callable[[], Awaitable[object]], float] = {
         worker_stalls.watch: 0,
         watcher.look: WATCH_SECONDS,
         liveness.look: LOOK_SECONDS,
         liveness.take_over: LOOK_SECONDS / 4,
+        lost_activities.take_retries: LOOK_SECONDS,
         runtime.relay.admit: ADMIT_SECONDS,
         runtime.relay.sweep: 1,
         Reconciler(runtime, watcher.take_advanced_runs).look: RECONCILE_SECONDS,
@@ -100,9 +109,9 @@ def _lifespan(runtime: Runtime) -> Callable[[], Any] | None:
     return partial(lifespan, runtime.app) if lifespan and inspect.signature(lifespan).parameters else lifespan
 
 
-def _temporal_worker(runtime: Runtime, activities: Activities) -> Worker:
-    return Worker(
-        runtime.temporal,
+def _temporal_worker(runtime: Runtime, activities: Activities) -> AbstractAsyncContextManager[None]:
+    return _polling(
+        runtime,
         task_queue=runtime.settings.task_queue,
         workflows=WORKFLOWS,
         activities=activities.all(),
@@ -113,35 +122,53 @@ def _temporal_worker(runtime: Runtime, activities: Activities) -> Worker:
         max_concurrent_workflow_tasks=_WORKFLOW_TASKS,
         max_cached_workflows=_SLOTS,
         workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(_POLLERS),
+        nonsticky_to_sticky_poll_ratio=_SHARED_QUEUE_POLLERS / _POLLERS,
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
         # Turns off the deadlock detector, which takes any stall of two seconds for a fault in a workflow.
         debug_mode=True,
         interceptors=[Interceptor(runtime.load, timedelta(seconds=runtime.settings.heartbeat_seconds))],
-        **_common_options(runtime),
         graceful_shutdown_timeout=timedelta(seconds=runtime.settings.drain_seconds),
     )
 
 
-def _reading_worker(runtime: Runtime) -> Worker:
+def _reading_worker(runtime: Runtime) -> AbstractAsyncContextManager[None]:
     """It does not drain: a reading loses at most the page in hand."""
-    return Worker(
-        runtime.temporal,
+    return _polling(
+        runtime,
         task_queue=reading_queue(runtime.settings.task_queue),
         activities=[FileReader(runtime).read_file],
         max_concurrent_activities=runtime.settings.background_readers,
         activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
-        **_common_options(runtime),
     )
 
 
-def _common_options(runtime: Runtime) -> dict[str, Any]:
-    return {
+@asynccontextmanager
+async def _polling(runtime: Runtime, **options: Any) -> AsyncIterator[None]:
+    worker = Worker(
+        runtime.temporal,
         # By its end, others find this worker's activities once it is lost.
-        "identity": f"{runtime.temporal.identity} {runtime.worker.id}",
+        identity=f"{runtime.temporal.identity} {runtime.worker.id}",
         # Otherwise the SDK would read and hash every loaded module.
-        "build_id": version("stanchion"),
-        "max_heartbeat_throttle_interval": timedelta(seconds=runtime.settings.heartbeat_seconds / 2),
-    }
+        build_id=version("stanchion"),
+        max_heartbeat_throttle_interval=timedelta(seconds=runtime.settings.heartbeat_seconds / 2),
+        **options,
+    )
+    # The SDK's own `async with` reports a failure as a RuntimeError or, while it exits, as a stray cancellation.
+    polling = asyncio.create_task(worker.run())
+    keep_error_from_log(polling)
+
+    def failure() -> Unavailable:
+        return Unavailable(
+            "temporal_unavailable",
+            f"The worker cannot take work from Temporal ({shorten(str(polling.exception()), 200)}). "
+            "Run `stanchion doctor`, and then start it again.",
+        )
+
+    try:
+        async with depending_on(polling, failure):
+            yield
+    finally:
+        await worker.shutdown()
 
 
 async def _repeat(chore: Callable[[], Awaitable[object]], seconds: float) -> None:

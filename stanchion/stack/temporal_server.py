@@ -7,6 +7,7 @@ import shutil
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -18,6 +19,7 @@ from stanchion.stack import conda
 from stanchion.stack.polling import until
 from stanchion.stack.ports import LOOPBACK, free_ports
 from stanchion.stack.processes import last_line, tethered
+from stanchion.supervising import depending_on
 
 if TYPE_CHECKING:
     from temporalio.client import Client
@@ -110,22 +112,17 @@ class TemporalServer:
     @asynccontextmanager
     async def watched(self) -> AsyncIterator[None]:
         """Fail the block if the server dies. Otherwise all work would wait, silently and for ever."""
-
-        async def interrupt_on_exit() -> None:
-            await until(self._has_exited, every=0.5)
-            block.reschedule(0)
-
+        ended = asyncio.create_task(until(self._has_exited, every=0.5))
         try:
-            async with asyncio.timeout(None) as block:
-                watcher = asyncio.create_task(interrupt_on_exit())
-                try:
-                    yield
-                finally:
-                    watcher.cancel()
-        except TimeoutError:
-            if block.expired():
+            async with depending_on(ended, partial(self._failure, "stopped")):
+                yield
+        except Unavailable:
+            # A worker can notice first, but does not know the cause.
+            if self._has_exited():
                 raise self._failure("stopped") from None
             raise
+        finally:
+            ended.cancel()
 
     def _launch(self, port: int, ui_port: int) -> None:
         self.address = f"{LOOPBACK}:{port}"

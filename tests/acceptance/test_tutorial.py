@@ -22,8 +22,10 @@ BLOCK = re.compile(r"^```console\n# (\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 TYPED = re.compile(r"^(\$ (?:.*\\\n)*.*|\^C)\n", re.MULTILINE)
 # What the page shows of these stands for whatever this run makes, and is swapped for it in later commands.
 MADE = r"(?:run|apr|eff)_[0-9a-f]{23}|stn_[\w-]+|(?:sha256:)?[0-9a-f]{64}"
-VARYING = r"\d{4}-\d\d-\d\dT[\d:.]+Z|[\d.,]+ (?:s\b|tokens|out)|127\.0\.0\.1:\d+"
-LEFT_OUT = re.compile(r"^(?:Using the `stanchion dev` at|The worker \S+ is lost\.) .*\n", re.MULTILINE)
+VARYING = r"\d{4}-\d\d-\d\dT[\d:.]+Z|[\d.,]+ (?:s\b|tokens|out)|127\.0\.0\.1:\d+|worker_[0-9a-f]{23}"
+LEFT_OUT = re.compile(
+    r"^(?:Using the `stanchion dev` at|The worker \S+ is lost\.|The run (?:is queued|has)) .*\n", re.MULTILINE
+)
 # The rest end at once, and run in this process, which saves seconds for each.
 OWN_PROCESS = {"dev", "worker", "flow", "publish"}
 

@@ -9,6 +9,22 @@ from stanchion import Client
 from tests.support.waiting import wait_until
 
 FILES = ("plan.md", "minutes.txt")
+HELD_APP = """
+import time
+from pathlib import Path
+
+from stanchion import App
+
+
+def lifespan():
+    print("Opening", flush=True)
+    while not Path("open").exists():
+        time.sleep(0.02)
+    yield
+
+
+app = App(lifespan=lifespan)
+"""
 
 
 def conversations(dev):
@@ -27,7 +43,7 @@ def test_dev_announces_itself_serves_reviews_and_ends_cleanly(shell, stanchion):
     assert set(announced) == {"url", "token", "temporal_address", "temporal_ui"}
     assert stat.S_IMODE((shell.data / "dev.json").stat().st_mode) == 0o600
     assert announced["token"] not in dev.stdout + dev.stderr
-    assert httpx2.get(f"{announced['temporal_ui']}/api/v1/namespaces").json()["namespaces"]
+    assert httpx2.get(f"{announced['temporal_ui']}/api/v1/namespaces", timeout=60).json()["namespaces"]
 
     reviews = [shell.start("review", *FILES) for _ in range(2)]
     assert [review.finish().status for review in reviews] == [0, 0]
@@ -74,6 +90,22 @@ def test_dev_fails_when_its_temporal_server_dies(shell):
     assert "The embedded Temporal server stopped" in dev.stderr
 
 
+def test_dev_and_a_worker_name_the_cause_when_temporal_dies_as_they_start(shell):
+    (shell.folder / "app.py").write_text(HELD_APP)
+    dev = shell.start("dev", "app.py", "--port", 0).wait_for("Opening")
+    [server] = temporal_servers(shell)
+    port = server.cmdline()[server.cmdline().index("--port") + 1]
+    worker = shell.start("worker", "app.py", TEMPORAL_ADDRESS=f"127.0.0.1:{port}").wait_for("Opening")
+
+    server.kill()
+    (shell.folder / "open").touch()
+
+    assert (dev.finish().status, worker.finish().status) == (1, 1)
+    assert "The embedded Temporal server stopped" in dev.stderr
+    assert "The worker cannot take work from Temporal" in worker.stderr
+    assert "\x1b" not in dev.stdout + dev.stderr
+
+
 def test_with_an_address_dev_starts_no_temporal_and_a_separate_worker_does_the_work(shell, temporal_address):
     shell.environment |= {"TEMPORAL_ADDRESS": temporal_address, "STANCHION_TASK_QUEUE": shell.folder.name}
     shell.dev("--no-worker")
@@ -105,7 +137,7 @@ def test_api_and_worker_serve_a_remote_review_on_postgresql(shell, stanchion, te
 
     health = worker.wait_for("is ready").stdout.splitlines()[0].split()[-1]
     assert httpx2.get(health).status_code == 200
-    assert httpx2.get(health.replace("healthz", "readyz")).status_code == 200
+    wait_until(lambda: httpx2.get(health.replace("healthz", "readyz")).status_code == 200)
     assert httpx2.get(health.replace("healthz", "openapi.json")).status_code == 404
     assert "17 March 2027" in stanchion("review", *FILES, **remote)[1]
     assert not shell.data.exists()

@@ -1,25 +1,29 @@
 """A worker that is slow is not taken for dead."""
 
 import ctypes
+import re
 import time
 from contextlib import closing
+from http.client import HTTPConnection
 from threading import Event
 
 import psycopg
 import pytest
 
 from stanchion import Agent, App, Deny
+from stanchion.stack.ports import LOOPBACK
 from stanchion.store.db.database import Database
 from stanchion.store.tables import WorkerRow
 from stanchion.testing import Stack, call, say
 from tests.support.agent_runs import Run, app_with, attempts_at, echo, outcome
+from tests.support.ports import reserved_port
 from tests.support.servers import private_temporal
 from tests.support.takeover import quick_on
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.timeout(300)
 
-STALL_SECONDS = 5
+STALL_SECONDS = 10
 
 
 def stalling_app():
@@ -34,7 +38,7 @@ def stalling_app():
     @app.tool(timeout=STALL_SECONDS - 2)
     def wait_for_the_stall() -> str:
         """Answer a moment after the process has stood still."""
-        while (began := time.monotonic()) and (time.sleep(0.05) or time.monotonic() - began < 1):
+        while (began := time.monotonic()) and (time.sleep(0.05) or time.monotonic() - began < STALL_SECONDS - 1):
             pass
         return "woke"
 
@@ -66,7 +70,7 @@ def test_a_tool_that_holds_the_gil_costs_other_runs_no_call_no_timeout_and_no_de
         return call("wait_for_the_stall") if request.user_texts == ["Call."] else sorted_them.wait(60) and "done"
 
     scene = takeover(script, stalling_app)
-    scene.start_worker().ready()
+    worker = scene.start_worker().ready()
     sorter = Run(scene.stack, agent="sorter")
     scene.stack.model.wait_for_requests(1)
     asking, calling = Run(scene.stack), Run(scene.stack, "Call.")
@@ -77,6 +81,7 @@ def test_a_tool_that_holds_the_gil_costs_other_runs_no_call_no_timeout_and_no_de
     assert {outcome(run.ended()) for run in (sorter, asking, calling)} == {("succeeded", "done")}
     assert asking.attempts() == calling.attempts("tool") == [["succeeded"]]
     assert len(scene.stack.model.requests) == 5
+    assert re.search(r"This worker stood still for \d+ seconds", worker.started.stderr)
 
 
 @quick_on("sqlite")
@@ -96,6 +101,57 @@ def test_a_retry_in_another_worker_waits_for_the_call_that_is_still_running(take
     release.set()
 
     assert (outcome(run.ended()), run.attempts()) == (("succeeded", "done"), [["succeeded"]])
+
+
+@quick_on("sqlite")
+def test_a_retry_that_a_lost_workers_open_poll_takes_does_not_wait_for_a_heartbeat(takeover):
+    scene = takeover([say("do", "ne").held_until(Event()), "done"], echo_app)
+    scene.shorten_silence(600)
+    frozen = scene.start_worker().ready()
+    run = Run(scene.stack)
+    scene.stack.model.wait_for_requests(1)
+    frozen.pause()
+
+    scene.shorten_silence(1)
+    scene.start_successor()
+
+    assert (outcome(run.ended()), run.attempts()) == (("succeeded", "done"), [["unknown", "succeeded"]])
+
+
+@quick_on("sqlite")
+def test_the_log_names_a_lost_worker_as_it_named_itself_and_has_no_terminal_codes(takeover, caplog):
+    release = Event()
+    scene = takeover(lambda _: say("do", "ne").held_until(release), echo_app)
+    scene.shorten_silence(1)
+    first = scene.start_worker().ready()
+    run = Run(scene.stack)
+    scene.stack.model.wait_for_requests(1)
+    first.pause()
+    scene.start_successor()
+    scene.stack.model.wait_for_requests(2)
+    release.set()
+    run.ended()
+
+    first.wake()
+
+    first.started.wait_for("Activity not found")  # From Temporal's core.
+    assert "\x1b" not in first.started.stdout + first.started.stderr
+    assert re.search(r"The worker (\S+) is lost", caplog.text)[1] in first.started.stdout
+
+
+@quick_on("sqlite")
+def test_a_request_that_reaches_a_stalled_api_on_an_open_connection_is_answered(takeover):
+    port = reserved_port()
+    api = takeover([], echo_app).start_api(port).ready()
+    with closing(HTTPConnection(LOOPBACK, port, timeout=60)) as connection:
+        connection.request("GET", "/healthz")
+        connection.getresponse().read()
+        api.pause()
+        connection.request("GET", "/healthz")
+        time.sleep(5.5)  # Longer than uvicorn keeps an idle connection by default.
+        api.wake()
+
+        assert connection.getresponse().status == 200
 
 
 def test_a_pause_of_temporal_loses_no_hooks_decision(tmp_path):

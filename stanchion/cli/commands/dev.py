@@ -5,6 +5,7 @@ import gc
 from stanchion.cli.app_source import AppSource
 from stanchion.cli.configuration import load_settings
 from stanchion.cli.display.output import show
+from stanchion.cli.display.server_log import start_plain_log
 from stanchion.domain.errors import Conflict
 from stanchion.stack.data_folder import Dev, announcing, dev_or_sole_use
 from stanchion.stack.embedded import Stack, running_stack
@@ -12,6 +13,7 @@ from stanchion.stack.embedded import Stack, running_stack
 
 async def dev(app_reference: str | None, port: int | None, *, worker: bool) -> int:
     settings = load_settings()
+    start_plain_log()
     source = AppSource(app_reference)
     app = source.load()
     async with dev_or_sole_use(settings.data) as other:

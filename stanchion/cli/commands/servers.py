@@ -36,7 +36,7 @@ async def worker(app_reference: str | None, health_host: str, health_port: int |
             await parts.enter_async_context(running_health_checks(runtime, listener))
             announce(f"Health checks are at {url_of(listener)}/healthz")
         await parts.enter_async_context(running_worker(runtime))
-        announce(f"The worker is ready on the task queue {settings.task_queue}")
+        announce(f"The worker is ready on the task queue {settings.task_queue}, as {runtime.worker.id}")
         await forever()
 
 
