@@ -15,7 +15,9 @@ from stanchion.domain.cards import ALIVE
 from stanchion.domain.text import shorten
 from stanchion.domain.views import Card, RunView
 
-_STOP_SECONDS = 5
+_QUIET_STOP_SECONDS, _STOP_SECONDS = 1, 20
+# Every run is queued for a moment.
+_QUIET_QUEUE_SECONDS = 5
 
 
 async def follow_card(client: AsyncClient, card: Json, display: CardDisplay) -> Json:
@@ -32,12 +34,26 @@ async def follow_card(client: AsyncClient, card: Json, display: CardDisplay) -> 
 
 async def follow_run(client: AsyncClient, run_id: str, display: CardDisplay) -> Json:
     display.status(f"Started {run_id}")
-    async with aclosing(client.stream_run_events(run_id)) as events:
-        while (event := await anext(events))["type"] != "run.finished":
-            if progress := await _progress(client, event):
-                display.status(progress)
+    is_queued, mention = True, asyncio.create_task(_mention_the_queue(display))
+    try:
+        async with aclosing(client.stream_run_events(run_id)) as events:
+            while (event := await anext(events))["type"] != "run.finished":
+                if is_queued and event["type"] == "run.updated" and event["data"]["run"]["status"] != "queued":
+                    is_queued = False
+                    if mention.done():
+                        display.status("The run has begun")
+                    mention.cancel()
+                if progress := await _progress(client, event):
+                    display.status(progress)
+    finally:
+        mention.cancel()
     final: Json = await client.get_run(run_id)
     return final
+
+
+async def _mention_the_queue(display: CardDisplay) -> None:
+    await asyncio.sleep(_QUIET_QUEUE_SECONDS)
+    display.status("The run is queued until a worker has room and any scans are read")
 
 
 async def _progress(client: AsyncClient, event: Json) -> str | None:
@@ -79,12 +95,16 @@ async def stopped_if_interrupted(client: AsyncClient, noun: str, scope_id: str) 
         yield
     except (asyncio.CancelledError, BrokenPipeError):
         stop, place = (_stop_run, "as") if noun == "flow" else (_stop_conversation, "in conversation")
+        waiting = f"Stopping the {noun}. Ctrl-C again may leave it running."
+        mention = asyncio.get_running_loop().call_later(_QUIET_STOP_SECONDS, note, waiting)
         try:
             async with asyncio.timeout(_STOP_SECONDS):
                 if await stop(client, scope_id):
                     note(f"Stopped the {noun}.")
         except (ApiError, TimeoutError):
             note(f"The {noun} could not be stopped, and may go on {place} {scope_id}.")
+        finally:
+            mention.cancel()
         raise
 
 

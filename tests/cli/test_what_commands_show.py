@@ -1,12 +1,14 @@
 import json
 import sys
 from importlib.metadata import version
+from threading import Event
 
 import pytest
 
 from stanchion import Agent, ApiError, App
 from stanchion.cli.run_record import fetch_record
-from stanchion.testing import call
+from stanchion.testing import call, say
+from tests.support.agent_runs import Run, app_with
 from tests.support.commands import remote
 from tests.support.flows import flow_app, flow_of, giving
 from tests.support.waiting import wait_until
@@ -97,6 +99,24 @@ def test_a_full_queue_is_a_failure_that_names_the_limit_and_not_wrong_input(star
         status, output, error = stanchion(*line.split(), **remote(stack))
         assert (status, output, error.splitlines()[-1]) == (1, "", f"error: {refusal.value}")
         assert "STANCHION_MAX_QUEUED_RUNS_PER_USER" in error
+
+
+def test_a_run_that_stays_queued_says_so(start_stack, stanchion, monkeypatch):
+    monkeypatch.setattr("stanchion.cli.following._QUIET_QUEUE_SECONDS", 0)
+    release, shown = Event(), []
+    stack = start_stack(app_with(), lambda _: say("do", "ne").held_until(release), max_running_runs=1)
+    Run(stack)
+
+    def note(text):
+        shown.append(text)
+        if "queued" in text:
+            release.set()
+
+    monkeypatch.setattr("stanchion.cli.display.progress.note", note)
+    status, _, _ = stanchion("run", "helper", "Go.", **remote(stack))
+
+    assert status == 0
+    assert shown[1:] == ["The run is queued until a worker has room and any scans are read", "The run has begun"]
 
 
 def test_the_database_is_read_at_one_moment_though_the_run_goes_on(start_stack, stanchion, monkeypatch):
