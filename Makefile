@@ -40,12 +40,12 @@ run: install
 dev: install
 	$(BIN)/stanchion dev examples/refunds/app.py
 
-# Three on two cores, since many tests wait for a timer or a takeover.
+# Four on two cores, since many tests wait for a timer or a takeover.
 test: test-tools
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m "not matrix"
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder -m "not matrix"
 
 test-all: test-tools
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
 soak: install
 	$(BIN)/python -m tests.soak

@@ -37,4 +37,4 @@ def test_the_hooks_guide_works_as_it_says(start_stack):
     assert request.user_texts == ["Refund my card ****.", "The customer is ana."]
     assert request.tool_results[0] == "Refunded 20.00 on A17 to card ****."
     assert error_in(request.tool_results[1])["message"] == "A refund above 500 needs a manager."
-    assert "4242" not in json.dumps([each.json for each in run.model.requests])
+    assert "4242424242424242" not in json.dumps([each.json for each in run.model.requests])

@@ -97,7 +97,8 @@ def test_a_queued_task_has_no_run_and_stopping_it_calls_no_model(desk):
     assert "It ended with nothing to show." in stopped["body"]
 
 
-def test_a_card_and_its_event_commit_together_or_not_at_all(temporal_address, database_url, caplog):
+def test_a_card_and_its_event_commit_together_or_not_at_all(temporal_address, database_url, caplog, monkeypatch):
+    monkeypatch.setattr("stanchion.activities.walker._TRIES_TO_KEEP", 1000)  # However long the refusal lasts.
     with open_desk(temporal_address, database_url=database_url) as desk, signed_in(desk.stack) as http:
         conversation, gate = desk.conversation(), Gate(checkpoint("a", finding()))
         body = {"text": desk.goal(gate, "Done."), "files": [desk.file()]}

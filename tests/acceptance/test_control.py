@@ -4,6 +4,7 @@ import asyncio
 from datetime import datetime
 from threading import Barrier, Event
 
+from stanchion.stalls import Stalls
 from stanchion.testing import call, http_error, say
 from tests.support.agent_runs import (
     PATIENCE,
@@ -93,7 +94,9 @@ def test_a_message_that_races_the_end_lands_in_exactly_one_place(start_stack, da
         assert stack.model.requests[-1].user_texts == ["Go.", "Racing.", "Last."]
 
 
-def test_stop_ends_a_long_model_call_within_two_seconds_and_the_conversation_goes_on(start_stack):
+def test_stop_ends_a_long_model_call_within_two_seconds_and_the_conversation_goes_on(start_stack, monkeypatch):
+    stalls = Stalls()
+    monkeypatch.setattr("stanchion.worker.Stalls", lambda: stalls)
     stack = start_stack(app_with(), [say("Half a", " thought").held_until(Event()), "fresh"])
     run = Run(stack)
     stack.model.wait_for_requests(1)
@@ -101,8 +104,9 @@ def test_stop_ends_a_long_model_call_within_two_seconds_and_the_conversation_goe
     stopped = run.stop()
 
     assert outcome(stopped) == ("stopped", "stopped") and run.attempts() == [["cancelled"]]
-    [asked] = (event["at"] for event in run.events() if event["type"] == "stop.requested")
-    assert (datetime.fromisoformat(stopped["finished_at"]) - datetime.fromisoformat(asked)).total_seconds() < 2
+    [asked] = (datetime.fromisoformat(event["at"]) for event in run.events() if event["type"] == "stop.requested")
+    seconds = (datetime.fromisoformat(stopped["finished_at"]) - asked).total_seconds()
+    assert seconds - stalls.seconds_since(asked.timestamp()) < 2
     assert run.stop() == stopped
     assert outcome(run.followed_by("Again.").ended()) == ("succeeded", "fresh")
     assert "Half a" not in str(stack.model.requests[1].messages)

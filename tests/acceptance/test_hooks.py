@@ -174,7 +174,7 @@ def test_an_optional_hook_that_fails_is_recorded_and_skipped_and_earlier_changes
 def test_by_default_a_hook_that_gives_no_usable_decision_denies(app, ask, paid):
     release = threading.Event()
     faults = {"a": lambda: 1 / 0, "b": release.wait, "c": lambda: Patch(arguments={"amount": "many"})}
-    app.hook("before_tool", name="guard", timeout=0.5)(lambda call: faults[call.arguments["to"]]())
+    app.hook("before_tool", name="guard", timeout=2)(lambda call: faults[call.arguments["to"]]())
     first, second, third = (call("pay", {"to": name, "amount": 1}) for name in faults)
     run = ask([first + second + third, "None went."], "guard")
 

@@ -173,7 +173,9 @@ def test_an_executors_earlier_deadline_fails_only_it(start_stack):
     assert error_in(stack.model.requests[-1].tool_results[0])["code"] == "deadline_exceeded"
 
 
-def test_an_answer_just_after_the_deadline_is_not_a_success(start_stack):
+def test_an_answer_just_after_the_deadline_is_not_a_success(start_stack, monkeypatch):
+    monkeypatch.setattr("stanchion.stalls.seconds_since", lambda _: 0)  # A stall would move the deadline.
+
     def answer_late(_):
         deadline = datetime.fromisoformat(wait_until(lambda: runs)[0].now()["deadline"])
         time.sleep(max(0, (deadline - datetime.now(UTC)).total_seconds()))

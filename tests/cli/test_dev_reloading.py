@@ -85,7 +85,8 @@ class Desk:
 
     def write(self, name, text):
         (path := self.shell.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
+        (whole := path.with_name(f".{path.name}")).write_text(text)
+        whole.replace(path)
 
     def said(self, words):
         return (self.dev.stdout + self.dev.stderr).count(words)

@@ -62,6 +62,7 @@ def test_a_refusal_keeps_its_kind_code_and_message():
 
 def test_a_crashed_reader_is_only_a_damaged_file():
     async def crash():
+        await until(lambda: readers() == [])
         reading = asyncio.create_task(read_isolated("a.md", SLOW))
         (await until(readers))[0].kill()
         await reading
@@ -125,7 +126,7 @@ def test_a_file_waits_for_a_free_reader_and_cancelling_frees_one(monkeypatch):
         slow.cancel()
         assert (await quick).passages[0].text == "Quick."
         assert slow.cancelled()
-        assert not reader.is_running()
+        await until(lambda: not reader.is_running(), seconds=2)
 
     asyncio.run(scenario())
 

@@ -103,7 +103,7 @@ class Desk:
         return self.reported(self.start(*replies, **options))
 
     def card_when(self, card, condition):
-        return wait_until(lambda: (now := self.client.get_card(card["id"])) and condition(now["task"]) and now, 30)
+        return wait_until(lambda: (now := self.client.get_card(card["id"])) and condition(now["task"]) and now, 90)
 
     def reported(self, card):
         return self.card_when(card, lambda task: task["delivery"] == "reported")

@@ -68,7 +68,8 @@ def test_while_postgresql_is_away_the_api_says_when_to_retry_and_nothing_is_done
 
         assert (outcome(run.ended()), run.attempts()) == (("succeeded", "done"), [["succeeded"], ["succeeded"]])
         assert_goes_on_to_the_end(stream, heard, run)
-        assert (len(run.client.list_conversations()["items"]), readiness(stack)) == (1, "ready")
+        assert len(run.client.list_conversations()["items"]) == 1
+        wait_until(lambda: readiness(stack) == "ready")
 
 
 @both_databases
