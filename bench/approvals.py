@@ -2,12 +2,15 @@
 
 Run from the repository's root: python -m bench.approvals [--waiting N] [--samples N]
 Everything runs in one process on SQLite, with a scripted model that answers at once.
+The machine's speed drifts, so what is compared takes turns. Turns with no waiting runs are those of a second stack,
+with its own Temporal and database. It shares the process, so both stacks pay for the first one's periodic jobs.
 """
 
 import argparse
 import statistics
 import sys
 import time
+from functools import partial
 from queue import Queue
 
 from bench.review import report
@@ -58,10 +61,9 @@ def dispatch_seconds(stack, address, dispatches):
 def park(stack, address, count):
     """Start runs that wait for approval, and return how many activities they hold."""
     client = stack.client()
-    run_ids = []
-    for _ in range(count):
-        run_ids.append(client.send_message(client.create_conversation("payer")["id"], "Pay.")["run_id"])
-        wait_for_timer(address, run_ids[-1])
+    run_ids = [client.send_message(client.create_conversation("payer")["id"], "Pay.")["run_id"] for _ in range(count)]
+    for run_id in run_ids:
+        wait_for_timer(address, run_id)
 
     async def activities(temporal):
         held = 0
@@ -81,13 +83,14 @@ def main():
     parser.add_argument("--samples", type=int, default=15)
     options, dispatches = parser.parse_args(), Queue()
 
-    def median(measure, *arguments):
-        return statistics.median(measure(*arguments) for _ in range(options.samples))
+    def medians(*measures):
+        samples = [[measure() for measure in measures] for _ in range(options.samples)]
+        return map(statistics.median, zip(*samples, strict=True))
 
-    with Stack(paying_app(dispatches), script) as stack:
+    with Stack(paying_app(dispatches), script) as stack, Stack(paying_app(dispatches), script) as empty:
         address, pool = stack._running.temporal_address, stack._running.runtime.database.engine.pool
-        turn_seconds(stack)
-        turn, dispatch = median(turn_seconds, stack), median(dispatch_seconds, stack, address, dispatches)
+        turn_seconds(empty)
+        turn, dispatch = medians(partial(turn_seconds, empty), partial(dispatch_seconds, stack, address, dispatches))
         is_quick = report(
             f"decision to dispatch: {dispatch * 1000:.0f} ms, or {dispatch / turn:.1f} turns of {turn * 1000:.0f} ms",
             dispatch <= MAX_TURNS_TO_DISPATCH * turn,
@@ -95,7 +98,8 @@ def main():
         activities = park(stack, address, options.waiting)
         # The worker's own chores borrow a connection now and then. One that a run held would show in every sample.
         connections = min(time.sleep(0.05) or pool.checkedout() for _ in range(20))
-        slowdown = median(turn_seconds, stack) / turn
+        beside_them, alone = medians(partial(turn_seconds, stack), partial(turn_seconds, empty))
+        slowdown = beside_them / alone
         is_light = report(
             f"{options.waiting:,} waiting runs hold {activities} activities and {connections} connections, "
             f"and other turns take {slowdown:.2f}x as long",

@@ -32,6 +32,7 @@ from tests.support.flows import FlowCase, counting_loop, edge, fan_out, flow_app
 from tests.support.postgres import fresh_database, postgres_server
 
 AT_ONCE = 10
+ROUNDS = 5
 MOST_EVENTS = 2000
 MOST_TIMES_LANGGRAPH = 4
 # For ten times the steps, or the items.
@@ -166,7 +167,10 @@ def mean_ms(moments):
 
 def compare(ours, theirs, steps, sizes):
     (moments, events), their_moments = ours.loop(steps), theirs.loop(steps)
-    node, their_node, (first, last) = mean_ms(moments), mean_ms(their_moments), ends_ms(moments)
+    first, last = ends_ms(moments)
+    # In turns, since a shared machine's speed drifts.
+    rounds = [(mean_ms(ours.loop(steps // ROUNDS)[0]), mean_ms(theirs.loop(steps // ROUNDS))) for _ in range(ROUNDS)]
+    node, their_node = map(statistics.median, zip(*rounds, strict=True))
     small, large = ours.fan_out_seconds(sizes)
     their_small, their_large = theirs.fan_out_seconds(sizes)
     short, long = ours.appending_seconds(sizes)

@@ -3,14 +3,16 @@
 Run from the repository's root: python -m bench.overload [--only DATABASE] [--quick]
 A run has three model replies that stream twenty chunks over 1.5 s, a write, a tool with no declared effect, and a hook.
 Throughput is model requests a second, between the first fifth of a burst's requests and the last.
+The smaller bursts come both before and after the largest and are averaged, since a shared machine's speed drifts.
 """
 
 import argparse
 import asyncio
 import signal
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
+from statistics import mean
 
 from bench._app import JOURNAL, STALL, STALL_SECONDS, STALLED
 from bench._job import Job
@@ -90,12 +92,12 @@ async def measure(databases, sizes, disturbed):
     async with running_rig() as rig:
         for database in databases:
             print(database)
-            stanchion, speeds = replace(await rig.stanchion(database), agent="errand"), []
-            for runs in sizes:
+            stanchion, speeds = replace(await rig.stanchion(database), agent="errand"), defaultdict(list)
+            for runs in (*sizes, *reversed(sizes[:-1])):
                 speed, faults = await burst(rig, stanchion, runs)
-                speeds.append(speed)
+                speeds[runs].append(speed)
                 met.append(judge(f"{runs:,} runs at once", faults, f"; {speed:.0f} turns a second"))
-            share = speeds[-1] / max(speeds)
+            share = mean(speeds[sizes[-1]]) / max(map(mean, speeds.values()))
             text = f"  throughput with {sizes[-1]:,}: {share:.2f} of the peak (at least {LEAST_SHARE_OF_PEAK})"
             met.append(report(text, share >= LEAST_SHARE_OF_PEAK))
             for name, disturb in {"a tool holds the GIL": hold_the_gil, "Temporal pauses": pause_temporal}.items():

@@ -116,7 +116,7 @@ async def race(names, size):
                 samples["short"][name].append(1000 * (await rig.timed(runtime, SHORT)).seconds / SHORT)
         crowds = {"crowd": (SHORT, size.at_once, 0), "slow": (SLOW_TURNS, size.slow_at_once, THINK_MS)}
         for key, (turns, at_once, think_ms) in crowds.items():
-            for _ in range(size.crowd_rounds if key == "crowd" else 1):
+            for _ in range(size.crowd_rounds):
                 for name in contenders(samples[key]) or runtimes:
                     timing = await rig.timed(runtimes[name], turns, at_once=at_once, think_ms=think_ms)
                     samples[key][name].append(turns * at_once / timing.seconds)
