@@ -15,6 +15,8 @@ from contextlib import aclosing, asynccontextmanager, closing, suppress
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+from stanchion import stalls
+from stanchion.descriptors import close_in_forks
 from stanchion.documents import child
 from stanchion.documents.reader import known_extension
 from stanchion.documents.refusals import damaged
@@ -137,6 +139,7 @@ class _ForkServer:
     def fork(self, extension: str) -> tuple[socket.socket, socket.socket]:
         """Return the reader's socket and its lifeline."""
         (channel, its_channel), (lifeline, its_lifeline) = socket.socketpair(), socket.socketpair()
+        close_in_forks(lifeline)
         with self._lock, its_channel, its_lifeline:
             ends = [its_channel.fileno(), its_lifeline.fileno()]
             if not (self._process and self._ask(extension, ends)):
@@ -156,6 +159,7 @@ class _ForkServer:
             self._requests.close()
             self._process.wait()
         self._requests, its_end = socket.socketpair()
+        close_in_forks(self._requests)
         with its_end:
             self._process = subprocess.Popen(
                 # -P: a file such as json.py in the working folder must not be imported.

@@ -3,6 +3,7 @@
 import os
 import socket
 
+from stanchion.descriptors import close_in_forks
 from stanchion.domain.errors import Invalid
 
 LOOPBACK = "127.0.0.1"
@@ -20,6 +21,7 @@ def listen(port: int, host: str = LOOPBACK) -> socket.socket:
         ) from error
     # asyncio leaves Nagle's algorithm on for a socket made this way, which would delay each answer by 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    close_in_forks(listener)
     return listener
 
 

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from stanchion.descriptors import close_in_forks
+
 # The shell leaves a watcher behind and becomes the program. The watcher reads a pipe that only we hold, so it wakes
 # when we close the pipe or die, even by SIGKILL, and then signals its own process group.
 _TETHER = 'exec 3<&0; (read _ <&3; kill -s "$0" 0) & exec "$@" </dev/null 3<&-'
@@ -27,6 +29,8 @@ def tethered(
             **options,
         ) as process,
     ):
+        assert process.stdin
+        close_in_forks(process.stdin)
         yield process
 
 

@@ -1,6 +1,8 @@
 """Losses whose outcome differs from a calm run's, losses of the API, and how a process starts and ends."""
 
+import os
 import signal
+import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -32,6 +34,17 @@ def echo_app():
     return app_with(echo)
 
 
+def forking_app():
+    def fork() -> int:
+        """As a process pool does, whose children stay."""
+        if (pid := os.fork()) == 0:
+            time.sleep(300)
+            os._exit(0)
+        return pid
+
+    return app_with(fork)
+
+
 def count(database_url, table):
     with closing(Database(database_url)) as database, database.snapshot() as db:
         return db.scalar(select(func.count()).select_from(table))
@@ -55,6 +68,23 @@ def test_a_message_that_temporal_never_heard_of_is_delivered_once(
     assert (trace.records, trace.loss_against(calm)) == (calm.records, Loss())
     assert len(closed_histories_from(temporal_address, run.id)) == 1
     wait_until(lambda: count(database_url, OutboxRow) == 0)
+
+
+@quick_on("postgresql")
+def test_a_child_that_a_tool_forked_does_not_pass_for_its_killed_worker(takeover):
+    scene = takeover([call("fork"), say("do", "ne").held_until(Event()), "done"], forking_app)
+    scene.shorten_silence(600)
+    worker = scene.start_worker().ready()
+    run = Run(scene.stack)
+    scene.stack.model.wait_for_requests(2)
+    child = int(scene.stack.model.requests[1].tool_results[0])
+    try:
+        worker.started.process.kill()  # It alone, and not its group.
+        scene.start_successor()
+
+        assert outcome(run.client.get_run(run.id, wait=30)) == ("succeeded", "done")
+    finally:
+        os.kill(child, signal.SIGKILL)
 
 
 @quick_on()

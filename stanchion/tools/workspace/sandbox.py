@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import shutil
 import sys
 import tempfile
@@ -29,15 +30,16 @@ async def run_script(script: Script, lock: IO[bytes]) -> Ending:
             "Scripts need Linux and bubblewrap, and bwrap is not on the worker's PATH. "
             "Install bubblewrap 0.8 or later, as with `apt install bubblewrap`.",
         )
-    supervisor = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", _SUPERVISOR, str(Path(bwrap).absolute()), str(lock.fileno())),  # noqa: ASYNC240
-        stdin=PIPE,
-        stdout=PIPE,
-        stderr=PIPE,
-        pass_fds=[lock.fileno()],
-        start_new_session=True,  # So that what pauses or interrupts the worker's group spares it.
-    )
-    lock.close()
+    # A copy, since uvloop starts a program by a fork, which closes the lock's own descriptor.
+    with lock, os.fdopen(os.dup(lock.fileno())) as copy:
+        supervisor = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", _SUPERVISOR, str(Path(bwrap).absolute()), str(copy.fileno())),  # noqa: ASYNC240
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            pass_fds=[copy.fileno()],
+            start_new_session=True,  # So that what pauses or interrupts the worker's group spares it.
+        )
     assert supervisor.stdin and supervisor.stdout and supervisor.stderr
     report = asyncio.gather(supervisor.stdout.read(), supervisor.stderr.read(), supervisor.wait())
     try:
