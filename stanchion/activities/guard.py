@@ -14,34 +14,32 @@ from temporalio.service import RPCError
 from stanchion.domain.errors import NotFound, Unavailable
 from stanchion.domain.steps import Verdict
 from stanchion.engine.work import StillRunning, Superseded
+from stanchion.store.db.cache import RecentValues
 from stanchion.telemetry import log_without_message
 
 Result = TypeVar("Result")
 
 _OUTAGE_PAUSE_SECONDS = 0.5
 _TRIES_AFTER_A_BUG = 8
+# Any other exception is a bug.
+EXPECTED = (NotFound, StillRunning, Superseded, Unavailable)
 
 log = logging.getLogger(__name__)
+# By activity. Temporal's count of attempts will not do, since waiting and outages raise it too.
+_bugs_met = RecentValues[int](1000)
+
+Attempt = Callable[[], Awaitable[Verdict]]
 
 
-async def guarded(step: Callable[[], Awaitable[Verdict]], give_up: Callable[[], Awaitable[Verdict]] | None) -> Verdict:
+async def guarded(step: Attempt, give_up: Attempt | None) -> Verdict:
     info = activity.info()
     beating = asyncio.create_task(_beat(info.heartbeat_timeout)) if info.heartbeat_timeout else None
     try:
-        try:
-            await _require_current_attempt(info)
-            verdict = await step()
-        except (NotFound, StillRunning, Superseded, Unavailable):
-            raise
-        except Exception as error:
-            log_without_message(f"{info.activity_type} failed in {info.workflow_id}", error)
-            if give_up is None or info.attempt < _TRIES_AFTER_A_BUG:
-                raise
-            verdict = await give_up()
+        verdict = await _try(info, step, give_up)
     except NotFound:
         return Verdict("ended")  # Its conversation has been deleted.
     except Superseded:
-        return Verdict("elsewhere")
+        return Verdict("elsewhere")  # This attempt has expired, or its worker is stopping and polls no more.
     except StillRunning:
         _fail("running_in_an_earlier_attempt")
     except Unavailable as outage:
@@ -58,6 +56,21 @@ async def guarded(step: Callable[[], Awaitable[Verdict]], give_up: Callable[[], 
         # A retry goes through the task queue, where a new activity would be handed straight back to this worker.
         _fail("waiting_for_a_worker_with_this_tool_or_hook")
     return verdict
+
+
+async def _try(info: activity.Info, step: Attempt, give_up: Attempt | None) -> Verdict:
+    try:
+        await _require_current_attempt(info)
+        return await step()
+    except EXPECTED:
+        raise
+    except Exception as error:
+        log_without_message(f"{info.activity_type} failed in {info.workflow_id}", error)
+        key = f"{info.workflow_run_id}/{info.activity_id}"
+        _bugs_met.put(key, count := (_bugs_met.get(key) or 0) + 1)
+        if give_up is None or count < _TRIES_AFTER_A_BUG:
+            raise
+        return await give_up()
 
 
 async def through_outages(commit: Callable[[], Awaitable[Result]]) -> Result:

@@ -9,7 +9,7 @@ from temporalio import activity
 
 from stanchion import telemetry
 from stanchion.activities import cleanup
-from stanchion.activities.guard import guarded, through_outages
+from stanchion.activities.guard import EXPECTED, guarded, through_outages
 from stanchion.activities.jobs.app import AppJobs
 from stanchion.activities.jobs.grid import GridJobs
 from stanchion.activities.jobs.model import ModelAttempt
@@ -18,7 +18,6 @@ from stanchion.activities.jobs.writes import Writes
 from stanchion.activities.tracing import traced
 from stanchion.activities.watcher import HandedOver, Watcher
 from stanchion.crash_points import crash_point
-from stanchion.domain.errors import NotFound, Unavailable
 from stanchion.domain.steps import Batch, Step, Verdict
 from stanchion.engine import examination, path
 from stanchion.engine.walk import QUICK_SECONDS, Walk
@@ -36,8 +35,6 @@ from stanchion.engine.work import (
     Progress,
     RunHook,
     RunTool,
-    StillRunning,
-    Superseded,
     SurveyMaterial,
     Work,
 )
@@ -145,7 +142,7 @@ class Walker:
         for _ in range(_TRIES_TO_KEEP - 1):
             try:
                 return await self._record(claim, outcome)
-            except (NotFound, StillRunning, Superseded, Unavailable):
+            except EXPECTED:
                 raise
             except Exception as error:
                 telemetry.log_without_message(f"A commit failed in {claim.run_id}", error)

@@ -1,0 +1,67 @@
+"""Which attempts of an activity may claim a call, and which count against it."""
+
+import asyncio
+from contextlib import suppress
+
+from temporalio import activity
+
+from stanchion.activities import guard
+from stanchion.engine import path
+from stanchion.engine.work import StillRunning
+from tests.support.agent_runs import Run, app_with, outcome
+
+
+def failing_claims(monkeypatch, *errors):
+    left, claim = list(errors), path.claim
+
+    def fail_first(db, *arguments):
+        db.session  # noqa: B018 - so that each attempt comes here once, in a transaction
+        if left:
+            raise left.pop(0)
+        return claim(db, *arguments)
+
+    monkeypatch.setattr(path, "claim", fail_first)
+    monkeypatch.setattr(guard, "_TRIES_AFTER_A_BUG", 3)
+    return left
+
+
+def test_attempts_that_only_waited_use_up_no_tries(start_stack, monkeypatch):
+    left = failing_claims(monkeypatch, StillRunning(), StillRunning(), KeyError(), KeyError())
+
+    assert (outcome(Run(start_stack(app_with(), ["done"])).ended()), left) == (("succeeded", "done"), [])
+
+
+def test_a_bug_that_keeps_coming_ends_the_run(start_stack, monkeypatch):
+    left = failing_claims(monkeypatch, *[KeyError() for _ in range(4)])
+
+    assert (outcome(Run(start_stack(app_with(), ["done"])).ended()), len(left)) == (("failed", "internal_error"), 1)
+
+
+def test_an_attempt_that_expired_before_it_began_claims_nothing(start_stack, monkeypatch):
+    require, claim, retried = guard._require_current_attempt, path.claim, asyncio.Event()
+    first_has_looked, claimants = asyncio.Event(), []
+
+    async def after_a_stall(info):
+        """The first attempt stands still until Temporal has given up on it, and the second until it has woken."""
+        if info.attempt > 1:
+            retried.set()
+            await first_has_looked.wait()
+            return await require(info)
+        with suppress(asyncio.CancelledError):
+            await retried.wait()
+        try:
+            return await require(info)
+        finally:
+            first_has_looked.set()
+
+    def note_claim(*arguments):
+        claimants.append(activity.info().attempt)
+        return claim(*arguments)
+
+    monkeypatch.setattr(guard, "_require_current_attempt", after_a_stall)
+    monkeypatch.setattr(guard, "_beat", lambda _: asyncio.sleep(0))
+    monkeypatch.setattr(path, "claim", note_claim)
+    run = Run(start_stack(app_with(), ["done"], heartbeat_seconds=1))
+
+    assert outcome(run.ended()) == ("succeeded", "done")
+    assert claimants and 1 not in claimants
