@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import replace
 
 from temporalio import activity
@@ -29,6 +30,7 @@ from stanchion.engine.work import (
     GridJob,
     HookAnswer,
     Interrupted,
+    Job,
     LearnChecklist,
     ListTools,
     Outcome,
@@ -38,6 +40,7 @@ from stanchion.engine.work import (
     SurveyMaterial,
     Work,
 )
+from stanchion.review.reviewer import OFFLINE_MODEL
 from stanchion.runtime import Runtime
 from stanchion.shielding import keep_error_from_log, shielded
 from stanchion.tools.builtin import Builtins
@@ -159,7 +162,7 @@ class Walker:
         )
 
     async def _do(self, work: Work) -> Outcome:
-        with self._runtime.load.waiting():
+        with nullcontext() if _takes_the_processor(work.job) else self._runtime.load.waiting():
             return await self._do_job(work)
 
     async def _do_job(self, work: Work) -> Outcome:
@@ -191,6 +194,13 @@ class Walker:
         if job.tool.origin == "builtin":
             return await self._builtins.run(job)
         return await self._app_jobs.run_tool(job)
+
+
+def _takes_the_processor(job: Job) -> bool:
+    """Any other job mostly waits for a model or the app's code."""
+    if isinstance(job, AskModel):
+        return job.request.model == OFFLINE_MODEL
+    return isinstance(job, SurveyMaterial | GridJob | Examine)
 
 
 def _is_write(work: Work) -> bool:

@@ -10,6 +10,7 @@ import psycopg
 import pytest
 
 from stanchion import App, Approval, Limits
+from stanchion.activities.jobs.survey import Surveyor
 from stanchion.store.db.database import Database
 from stanchion.store.execution import gauges
 from stanchion.testing import call, say
@@ -75,6 +76,33 @@ def test_a_run_keeps_its_slot_between_its_nodes_and_executors(start_stack, monke
     for earlier, later in pairwise(runs):
         began = datetime.fromisoformat(later["deadline"]) - timedelta(seconds=Limits().seconds)
         assert began >= datetime.fromisoformat(earlier["finished_at"])
+
+
+def test_reviews_stay_queued_while_surveys_take_the_processor(start_stack, monkeypatch):
+    monkeypatch.setattr("stanchion.load._FEWEST_BUSY", 2)
+    monkeypatch.setattr("stanchion.load._QUEUE_SECONDS", 0)
+    survey, begun, release = Surveyor._do, [], Event()
+
+    def held_survey(*arguments):
+        begun.append(True)
+        assert release.wait(60)
+        return survey(*arguments)
+
+    monkeypatch.setattr(Surveyor, "_do", held_survey)
+    stack = start_stack(app_with(), lambda _: "Done.")
+    client = stack.client()
+    files = [client.upload_file(("plan.txt", b"The launch is in March."))["id"]]
+    cards = [client.start_task(client.create_conversation("helper")["id"], "When?", files=files) for _ in range(4)]
+
+    def states():
+        return [client.get_card(card["id"])["task"]["execution_state"] for card in cards]
+
+    wait_until(lambda: len(begun) == 2)
+    room, meanwhile = stack._running.runtime.load.room, states()
+    release.set()
+
+    assert (room, meanwhile) == (0, ["running", "running", "queued", "queued"])
+    wait_until(lambda: states() == ["completed"] * 4)
 
 
 def test_an_observer_that_hangs_holds_no_slot(start_stack):
