@@ -7,6 +7,9 @@ from sqlalchemy import text
 
 from stanchion.domain.errors import Unavailable
 from stanchion.store.db.database import Database
+from tests.support.waiting import wait_until
+
+IDLE_TIMEOUT = {"name": "idle_in_transaction_session_timeout"}
 
 
 def test_a_connection_that_is_left_in_pipeline_mode_is_an_outage_and_is_replaced(postgres_url, caplog):
@@ -21,3 +24,16 @@ def test_a_connection_that_is_left_in_pipeline_mode_is_an_outage_and_is_replaced
         with database.transaction() as db:
             assert db.scalar(text("SELECT 3")) == 3
     assert caplog.records == []
+
+
+def test_a_transaction_that_the_server_ends_for_idling_is_an_outage(postgres_url):
+    with closing(Database(postgres_url)) as database:
+
+        def has_ended(pid):
+            with database.snapshot() as other:
+                return not other.scalar(text("SELECT count(*) FROM pg_stat_activity WHERE pid = :pid"), {"pid": pid})
+
+        with pytest.raises(Unavailable, match="idle-in-transaction"), database.transaction() as db:
+            pid = db.scalar(text("SELECT pg_backend_pid(), set_config(:name, '10ms', true)"), IDLE_TIMEOUT)
+            wait_until(lambda: has_ended(pid))
+            db.execute(text("SELECT 2"))

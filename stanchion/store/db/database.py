@@ -107,7 +107,10 @@ class Database:
         outages = (exc.OperationalError, exc.InterfaceError, driver.OperationalError, driver.InterfaceError, *also)
         try:
             yield
-        except outages as error:
+        except (*outages, exc.DBAPIError) as error:
+            # A session can also end with an error of another class, as when it has idled in a transaction.
+            if not isinstance(error, outages) and not error.connection_invalidated:
+                raise
             place = self.engine.url.set(query={}).render_as_string(hide_password=True)
             cause = shorten(str(getattr(error, "orig", error)), 200)
             raise Unavailable(
