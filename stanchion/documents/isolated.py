@@ -83,7 +83,7 @@ async def _frames(job: str, name: str, content: bytes, **options: object) -> Asy
     extension = known_extension(name)
     try:
         async with _reader(extension, json.dumps([job, name, options]), content) as answer:
-            while (frame := await asyncio.wait_for(_receive(answer), MAX_SECONDS))[0] != "end":
+            while (frame := await _receive(answer))[0] != "end":
                 if frame[0] in _REFUSALS:
                     raise _REFUSALS[frame[0]](*frame[1])
                 yield frame
@@ -101,9 +101,9 @@ async def _reader(extension: str, request: str, content: bytes) -> AsyncIterator
     with lifeline:
         answer, sending = await asyncio.open_unix_connection(sock=channel)
         with closing(sending):
-            async with asyncio.timeout(MAX_SECONDS):
+            async with stalls.Timeout(MAX_SECONDS):
                 await _send(sending, request, content)
-                _, pid = await _receive(answer)
+            _, pid = await _receive(answer)
             try:
                 yield answer
             finally:
@@ -123,8 +123,9 @@ async def _send(reader: StreamWriter, request: str, content: bytes) -> None:
 
 
 async def _receive(answer: StreamReader) -> child.Frame:
-    (length,) = child.FRAME_LENGTH.unpack(await answer.readexactly(child.FRAME_LENGTH.size))
-    kind, items = json.loads(await answer.readexactly(length))
+    async with stalls.Timeout(MAX_SECONDS):
+        (length,) = child.FRAME_LENGTH.unpack(await answer.readexactly(child.FRAME_LENGTH.size))
+        kind, items = json.loads(await answer.readexactly(length))
     return kind, items
 
 

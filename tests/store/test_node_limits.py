@@ -7,6 +7,7 @@ import pytest
 
 from stanchion import Agent, App, Approval
 from stanchion.engine.work import ToolAnswer, ToolLists, Work
+from stanchion.store.execution import runs
 from tests.support.agent_runs import echo, planner_with
 from tests.support.by_hand import PlayedFlow, PlayedTask, publish, reply
 from tests.support.flows import fan_out, flow_app, flow_of
@@ -99,3 +100,15 @@ def test_a_visit_is_given_no_time_for_a_stall_that_ended_before_it_began(begin, 
     executors_of(run, node, 1)
 
     assert run.role(node).deadline == stall_end + timedelta(seconds=50)
+
+
+def test_a_stall_in_the_middle_of_a_step_counts_against_no_deadline(begin, clock, monkeypatch):
+    run, node = begin(node={"seconds": 50})
+    run.calls(GIVE, role=node)
+    deadline, clock.now = run.role(node).deadline, clock.now + timedelta(seconds=60)
+    monkeypatch.setattr("stanchion.stalls.seconds_since", lambda _: 60)
+    monkeypatch.setattr(runs, "allow_for_stalls", lambda *_: None)  # It looked just before the stall.
+
+    work = run.claim(run.next_turn(node))
+
+    assert work.claim.deadline == deadline + timedelta(seconds=60)

@@ -147,7 +147,7 @@ class Kind(ABC):
 
     def wait(self, seconds: float | None = None) -> Verdict:
         """Come back on a wake-up, after `seconds`, or at the deadline."""
-        deadline = runs.earliest(self.run.deadline, self.role.deadline)
+        deadline = runs.deadline_of(self.run, self.role)
         assert deadline is not None
         self.row.waiter = self.step.workflow_id
         left = (deadline - self.db.now).total_seconds()

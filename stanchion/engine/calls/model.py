@@ -216,7 +216,7 @@ class ModelCall(Kind):
         if seconds is None:
             tried = f" It was tried {failures} times." if failures > 1 else ""
             return self.fail("failed", Failure(code=failure.code, message=failure.message + tried))
-        deadline = runs.earliest(self.run.deadline, self.role.deadline)
+        deadline = runs.deadline_of(self.run, self.role)
         assert deadline is not None
         if seconds >= (deadline - self.db.now).total_seconds():
             message = f"{failure.message} The time limit would pass before the next attempt."

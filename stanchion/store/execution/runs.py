@@ -138,8 +138,18 @@ def begin(db: Changes, run: RunRow) -> None:
 
 def allow_for_stalls(db: Changes, *accounts: RunRow | RoleRow) -> None:
     for account in accounts:
-        if account.deadline and (seconds := stalls.seconds_since(account.stalls_counted_to or account.created_at)):
-            account.deadline, account.stalls_counted_to = account.deadline + timedelta(seconds=seconds), db.now
+        if (deadline := deadline_of(account)) != account.deadline:
+            account.deadline, account.stalls_counted_to = deadline, db.now
+
+
+def deadline_of(*accounts: RunRow | RoleRow) -> datetime | None:
+    """The earliest, with the stalls that their rows do not show yet. One can fall in the middle of a step."""
+    moved = (
+        each.deadline + timedelta(seconds=stalls.seconds_since(each.stalls_counted_to or each.created_at))
+        for each in accounts
+        if each.deadline
+    )
+    return min(moved, default=None)
 
 
 def begin_visit(db: Changes, run: RunRow, visit: RoleRow) -> None:
@@ -170,8 +180,8 @@ def halt_of(db: Changes, run: RunRow, role: RoleRow) -> Failure | None:
 
 
 def reason_to_halt(db: Changes, run: RunRow, role: RoleRow) -> Failure | None:
-    deadline = earliest(run.deadline, role.deadline)
-    return halt_of(db, run, role) or (DEADLINE_EXCEEDED if deadline and db.now >= deadline else None)
+    now, deadline = db.now, deadline_of(run, role)
+    return halt_of(db, run, role) or (DEADLINE_EXCEEDED if deadline and now >= deadline else None)
 
 
 def ended(run: RunRow, role: RoleRow | None = None) -> steps.Verdict:
