@@ -61,6 +61,7 @@ async def running_worker(runtime: Runtime, *, keeps_tracebacks: bool = False) ->
         watcher.look: WATCH_SECONDS,
         liveness.look: LOOK_SECONDS,
         liveness.take_over: LOOK_SECONDS / 4,
+        lost_activities.search: LOOK_SECONDS / 4,
         lost_activities.take_retries: LOOK_SECONDS,
         runtime.relay.admit: ADMIT_SECONDS,
         runtime.relay.sweep: 1,
@@ -75,7 +76,7 @@ async def running_worker(runtime: Runtime, *, keeps_tracebacks: bool = False) ->
         parts.callback(stalls.current.reset, stalls.current.set(worker_stalls))
         code = await parts.enter_async_context(running_user_code(_lifespan(runtime)))
         parts.push_async_callback(runtime.models.aclose)
-        await liveness.show()
+        await liveness.beat()
         parts.push_async_callback(liveness.leave)
         await parts.enter_async_context(_repeating(chores))
         activities = Activities(runtime, code, watcher, keeps_tracebacks=keeps_tracebacks)

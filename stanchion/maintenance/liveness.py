@@ -6,8 +6,9 @@ A heartbeat cannot tell a death from a stall, so its timeout is long. A death is
 import asyncio
 import logging
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stanchion import stalls
 from stanchion.domain.errors import Unavailable
@@ -38,26 +39,29 @@ class Liveness:
     def __init__(self, runtime: Runtime, lost_activities: LostActivities) -> None:
         self._runtime, self._lost_activities, self._id = runtime, lost_activities, runtime.worker.id
         self._presence = presence_of(runtime.database.engine, self._id)
+        # Its own, since long jobs can take every thread of the shared pool.
+        self._thread = ThreadPoolExecutor(1, "stanchion-presence")
         self._server_start, self._beat_at, self._looked_at = "", 0.0, 0.0
         self._last_seen: dict[str, _LastSeen] = {}
 
-    async def show(self) -> None:
+    async def beat(self) -> None:
         database = self._runtime.database
         with database.outages_explained():
-            server_start = await asyncio.to_thread(self._presence.hold)
+            server_start = await asyncio.get_running_loop().run_in_executor(self._thread, self._presence.hold)
         is_due = time.time() - self._beat_at >= self._runtime.settings.heartbeat_seconds / _BEATS_IN_A_TIMEOUT
         if is_due or server_start != self._server_start:
             await database.write(workers.beat, self._id, server_start)
             self._server_start, self._beat_at = server_start, time.time()
 
     async def leave(self) -> None:
+        self._thread.shutdown(wait=False)
         self._presence.release()
         with suppress(Unavailable):  # Then the others notice that its lock has gone.
             await self._runtime.database.write(workers.remove, self._id)
 
     async def look(self) -> None:
         try:
-            await self.show()
+            await self.beat()
             seen = await self._runtime.database.read(self._others)
         except BaseException:
             self._last_seen.clear()  # What kept this worker from the database may have silenced the others too.
@@ -70,11 +74,11 @@ class Liveness:
 
     def _seen_now(self, worker: WorkerRow, is_locked: bool) -> _LastSeen:
         now, last = self._looked_at, self._last_seen.get(worker.id)
+        if last is None or last.beats != worker.beats:
+            last = _LastSeen(worker.beats, now, None)
         # A restart of the database takes every lock, so then only silence counts.
         is_present = is_locked or worker.server_start != self._server_start
-        if last is None or last.beats != worker.beats:
-            return _LastSeen(worker.beats, now, None if is_present else now)
-        return _LastSeen(last.beats, last.beat_at, None if is_present else last.unlocked_at or now)
+        return replace(last, unlocked_at=None if is_present else last.unlocked_at or now)
 
     async def take_over(self) -> None:
         """Apart from `look`, so that waiting for Temporal never keeps this worker from showing that it lives."""

@@ -22,19 +22,27 @@ log = logging.getLogger(__name__)
 
 class LostActivities:
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._slots = runtime, asyncio.Semaphore(_ASKED_AT_ONCE)
+        self._runtime = runtime
         # Each is a lost worker and a workflow with an activity that no other worker has begun yet.
         self._unsettled: set[tuple[str, str]] = set()
+        self._to_search_for: list[str] = []
 
     async def take_from(self, worker_id: str) -> None:
-        runtime = self._runtime
-        held = await runtime.database.read(workers.workflows_held_by, worker_id)
-        await self._take((worker_id, each) for each in held)
-        # An activity that had no job in hand left no trace in SQL.
-        query = open_workflows_query(runtime.settings.task_queue)
-        running = runtime.temporal.list_workflows(query, limit=_NEWEST_WORKFLOWS, rpc_timeout=RPC_TIMEOUT)
         try:
-            await self._take([(worker_id, each.id) async for each in running if each.id not in held])
+            held = await self._runtime.database.read(workers.workflows_held_by, worker_id)
+            await self._take((worker_id, each) for each in held)
+        finally:
+            self._to_search_for.append(worker_id)
+
+    async def search(self) -> None:
+        """An activity that had no job in hand left no trace in SQL. This can take seconds, so it runs apart."""
+        lost, self._to_search_for = self._to_search_for, []
+        if not lost:
+            return
+        query = open_workflows_query(self._runtime.settings.task_queue)
+        running = self._runtime.temporal.list_workflows(query, limit=_NEWEST_WORKFLOWS, rpc_timeout=RPC_TIMEOUT)
+        try:
+            await self._take([(worker_id, each.id) async for each in running for worker_id in lost])
         except RPCError as error:
             log.warning("%s The calls wait for their heartbeats to time out.", temporal_errors.explain(error))
 
@@ -46,9 +54,11 @@ class LostActivities:
             await self._take(each for each in unsettled if each[0] not in woken)
 
     async def _take(self, wanted: Iterable[tuple[str, str]]) -> None:
+        slots = asyncio.Semaphore(_ASKED_AT_ONCE)
+
         async def take(lost: tuple[str, str]) -> None:
             try:
-                async with self._slots:
+                async with slots:
                     is_unsettled = await self._fail_activities(*lost)
             except RPCError:
                 is_unsettled = True

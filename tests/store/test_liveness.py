@@ -1,7 +1,11 @@
 """When a worker takes another for lost."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 from types import SimpleNamespace
+
+import pytest
 
 from stanchion.maintenance.liveness import Liveness
 from stanchion.store.db.presence import presence_of
@@ -11,14 +15,14 @@ from tests.support.by_hand import publish
 from tests.support.waiting import wait_until
 
 
-def test_the_time_to_reconnect_begins_when_the_lock_is_first_seen_gone(database, monkeypatch):
+@pytest.fixture
+def watching(database, monkeypatch):
+    """A worker's view of the worker `other`, which has just been seen alive at the moment 100."""
     clock, lost = SimpleNamespace(), []
     monkeypatch.setattr("stanchion.maintenance.liveness.time", clock)
 
     async def take_from(worker_id):
         lost.append(worker_id)
-
-    liveness = Liveness(publish(app_with(), database), SimpleNamespace(take_from=take_from))
 
     def lost_at(moment):
         clock.time = lambda: moment
@@ -26,14 +30,43 @@ def test_the_time_to_reconnect_begins_when_the_lock_is_first_seen_gone(database,
         asyncio.run(liveness.take_over())
         return lost
 
+    def unlock_other():
+        other.release()
+        wait_until(lambda: not asyncio.run(database.read(other.is_held_by, "other")))
+
+    liveness = Liveness(publish(app_with(), database), SimpleNamespace(take_from=take_from))
     other = presence_of(database.engine, "other")
     asyncio.run(database.write(workers.beat, "other", other.hold()))
     assert lost_at(100) == []
+    yield SimpleNamespace(liveness=liveness, lost_at=lost_at, unlock_other=unlock_other)
     other.release()
-    wait_until(lambda: not asyncio.run(database.read(other.is_held_by, "other")))
+    asyncio.run(liveness.leave())
+
+
+def test_the_time_to_reconnect_begins_when_the_lock_is_first_seen_gone(watching):
+    watching.unlock_other()
 
     # This worker's own session was cut too, and it was five seconds in coming back.
-    assert lost_at(105) == []
-    assert lost_at(106.4) == []
-    assert lost_at(106.5) == ["other"]
-    asyncio.run(liveness.leave())
+    assert watching.lost_at(105) == []
+    assert watching.lost_at(106.4) == []
+    assert watching.lost_at(106.5) == ["other"]
+
+
+def test_a_lock_that_went_with_an_earlier_run_of_the_database_counts_only_as_silence(watching, database):
+    watching.unlock_other()
+    asyncio.run(database.write(workers.beat, "other", "before the restart"))
+
+    assert watching.lost_at(101) == watching.lost_at(130.9) == []
+    assert watching.lost_at(131) == ["other"]
+
+
+def test_a_worker_shows_that_it_lives_while_jobs_take_every_shared_thread(watching):
+    async def beat_beside_a_long_job():
+        loop, release = asyncio.get_running_loop(), Event()
+        loop.set_default_executor(ThreadPoolExecutor(1))
+        job = loop.run_in_executor(None, release.wait, 10)
+        await watching.liveness.beat()
+        release.set()
+        return await job
+
+    assert asyncio.run(beat_beside_a_long_job()), "the job timed out first"
