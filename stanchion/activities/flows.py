@@ -51,14 +51,15 @@ class Flows:
                     self._runtime.role_states.put(visit.role_id, role)
             in_hand = [visit for visit in visits if visit.role_id in flow.in_hand]
             waiting = [visit for visit in visits if visit.role_id not in flow.in_hand]
+            ended = sorted(set(flow.in_hand) - {visit.role_id for visit in visits})
             due = _with_a_slot(waiting, in_hand)
             if not due or not all(_is_likely_quick(visit, in_hand) for visit in due):
                 await hand_over_files(self._runtime, flow.run_id, [each.role_id for each in due if each.takes_files])
-                return Verdict("done", visits=due, steps=made)
+                return Verdict("done", visits=due, steps=made, ended_visits=ended)
             quick = [visit for visit in waiting if _is_likely_quick(visit, in_hand)]
             unfinished = await self._make_visits(flow, quick, in_hand, shares_until, made)
             if unfinished or not _may_go_on(shares_until):
-                return Verdict("done", visits=unfinished, steps=made, has_more=True)
+                return Verdict("done", visits=unfinished, steps=made, ended_visits=ended, has_more=True)
         if found.next == "ended":
             self._states.drop(flow.run_id)
             await remove_temporary_files(self._runtime, flow.run_id, flow.run_id)
@@ -68,7 +69,7 @@ class Flows:
         return await self._runtime.write(flow_steps.give_up, flow)
 
     async def _open_step(self, flow: FlowRef, last: OpenStep | None) -> OpenStep | Verdict:
-        found: OpenStep | FinishedStep | Verdict | None = last.finished() if last else None
+        found: OpenStep | FinishedStep | Verdict | None = last and last.finished()
         while not isinstance(found, OpenStep | Verdict):
             if found is None:
                 found = await self._runtime.write(flow_steps.look, flow, self._states.get(flow.run_id))
@@ -77,21 +78,23 @@ class Flows:
         return found
 
     async def _take_step(self, flow: FlowRef, step: FinishedStep) -> OpenStep | Verdict | None:
-        runtime, state = self._runtime, step.state
-        self._states.put(flow.run_id, state)
+        """Return None if there is need to look again."""
+        self._states.put(flow.run_id, state := step.state)
         onward = await asyncio.to_thread(
             stepper.advance, step.release.flow, state.input, state.position, step.visits, state.conversions, state.files
         )
         crash_point("before_step")
-        found: OpenStep | Verdict | None
+        taken = await self._commit_cached(step, onward) or await self._runtime.write(
+            flow_steps.commit_step, flow, step, onward
+        )
+        return taken if flow_steps.is_small(onward) or isinstance(taken, Verdict) else None
+
+    async def _commit_cached(self, step: FinishedStep, onward: Advance) -> OpenStep | Verdict | None:
+        """Return None, with nothing written, if the cached state is out of date or the step needs a transaction."""
         if call := flow_steps.lone_quick_call(step, onward):
-            found = await self._commit_with_claim(step, onward, call)
-        else:
-            made = await runtime.role_states.commit_cached(step.root, partial(flow_steps.take_step, step, onward))
-            found = made and made[1]
-        if found is None:  # The cached state is out of date, or the step needs a transaction.
-            found = await runtime.write(flow_steps.commit_step, flow, step, onward)
-        return found if flow_steps.is_small(onward) or isinstance(found, Verdict) else None
+            return await self._commit_with_claim(step, onward, call)
+        made = await self._runtime.role_states.commit_cached(step.root, partial(flow_steps.take_step, step, onward))
+        return None if made is None else made[1]
 
     async def _commit_with_claim(self, step: FinishedStep, onward: Advance, call: Step) -> OpenStep | Verdict | None:
         """The call's walk makes the commit, so that cancelling this activity cannot leave a claim with no holder."""

@@ -94,7 +94,7 @@ class FlowRef:
     run_id: str
     # Visits that the workflow gave up on, and that nothing else will finish.
     unfinished: list[str] = field(default_factory=list)
-    # Visits that the workflow is making.
+    # Visits that the workflow, or one above it, is making.
     in_hand: list[str] = field(default_factory=list)
     revision: int = 1
 
@@ -202,6 +202,9 @@ class Verdict:
     # The visits of a flow to make, and whether others can begin at once too.
     visits: list[PlannedVisit] = field(default_factory=list)
     has_more: bool = False
+    # Those of the workflow's `in_hand` that are over.
+    ended_visits: list[str] = field(default_factory=list)
+    # A role that has no ending to give was deleted.
     ending: Ending = Ending("deleted")
     ended_run_id: str = ""
     quick_calls: list[str] = field(default_factory=list)  # Revision 1 only.

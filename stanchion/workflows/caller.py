@@ -26,21 +26,21 @@ _LONGEST_HISTORY = 1000
 
 class Caller:
     def __init__(self) -> None:
-        self._wakes = 0
+        self.wakes = 0
         # Where its activities go, if not to the workflow's own queue.
         self.task_queue: str | None = None
 
     @workflow.signal(name=steps.WAKE)
     def wake(self) -> None:
         """It carries nothing and grants nothing: it means "read SQL again"."""
-        self._wakes += 1
+        self.wakes += 1
 
     async def settle(
         self, activity: str, argument: object, summary: str, *, local: bool = False, may_continue_as_new: bool = False
     ) -> Verdict:
         """Run the activity again until it returns a final verdict."""
         while True:
-            wakes = self._wakes
+            wakes = self.wakes
             if local:
                 verdict = await _run_local_activity(activity, argument, summary)
             else:
@@ -58,13 +58,14 @@ class Caller:
     async def _pause(self, wakes: int, seconds: float, summary: str) -> None:
         with suppress(TimeoutError):
             timeout = max(seconds, _SHORTEST_WAIT_SECONDS)
-            await workflow.wait_condition(lambda: self._wakes != wakes, timeout=timeout, timeout_summary=summary)
+            await workflow.wait_condition(lambda: self.wakes != wakes, timeout=timeout, timeout_summary=summary)
 
     async def settle_tool(self, step: Step, label: str, *, local: bool) -> Verdict:
+        """`local` is for revision 1 only, which alone marks a call as `quick`."""
         verdict = await self.settle(steps.CALL_TOOL, step, label, local=local)
         # An edit ends one approval, and the call comes back with the next.
         while verdict.next == "needs_approval":
-            await _run_child(steps.APPROVAL, ApprovalRef(verdict.child_id), verdict.child_id, f"approval of {label}")
+            await run_child(steps.APPROVAL, ApprovalRef(verdict.child_id), verdict.child_id, f"approval of {label}")
             decided = replace(step, child_closed=True, approval_id=verdict.child_id)
             verdict = await self.settle(steps.CALL_TOOL, decided, f"{label}, once decided")
         return verdict
@@ -83,7 +84,7 @@ class Caller:
         """Return False if they were left unfinished."""
         if any(call.delegates for call in batch.calls):
             batch_id = steps.batch_workflow_id(batch.role_id, batch.turn)
-            return await _run_child(steps.DELEGATION_BATCH, batch, batch_id, f"calls of turn {batch.turn}")
+            return await run_child(steps.DELEGATION_BATCH, batch, batch_id, f"calls of turn {batch.turn}")
         await self.settle_batch(batch)
         return True
 
@@ -114,10 +115,10 @@ def history_is_long() -> bool:
 
 
 async def _run_role(scope_id: str, role_id: str, summary: str) -> bool:
-    return await _run_child(steps.AGENT_RUN, RoleRef(scope_id, role_id, revision=steps.REVISION), role_id, summary)
+    return await run_child(steps.AGENT_RUN, RoleRef(scope_id, role_id, revision=steps.REVISION), role_id, summary)
 
 
-async def _run_child(workflow_type: str, argument: Any, workflow_id: str, summary: str) -> bool:
+async def run_child(workflow_type: str, argument: Any, workflow_id: str, summary: str) -> bool:
     """Return False if the child did not finish its work, as when an operator terminated it."""
     try:
         await workflow.execute_child_workflow(

@@ -1,35 +1,81 @@
-"""Steps through a flow. The graph and its state stay in SQL: this only makes the visits that it is told to."""
+"""Steps through a flow. The graph and its state stay in SQL: this only makes the visits that it is told to.
+
+A workflow cannot continue as new while a visit is under way, and one may wait for a person. So once its history is very
+long, it keeps the visits that it has, and a child of this same type makes the rest of the step.
+"""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 
 from temporalio import workflow
+from temporalio.exceptions import FailureError
 
 from stanchion.domain import steps
 from stanchion.domain.steps import Ending, FlowRef
 from stanchion.workflows import revision_1
-from stanchion.workflows.caller import Caller, history_is_long
+from stanchion.workflows.caller import Caller, history_is_long, run_child
 
-# A workflow cannot continue as new while a visit is under way. Past this many events it lets them all finish.
 _LONGEST_BUSY_HISTORY = 10_000
 
 
 @workflow.defn(name=steps.FLOW_RUN)
 class FlowRun(Caller):
+    def __init__(self) -> None:
+        super().__init__()
+        self._in_hand: dict[str, asyncio.Task[bool]] = {}
+        self._is_child = False
+        self._held_above: list[str] = []
+
     @workflow.run
     async def run(self, flow: FlowRef) -> Ending:
         if flow.revision != steps.REVISION:
             return await revision_1.run_flow(self, flow)
-        in_hand: dict[str, asyncio.Task[bool]] = {}
+        self._is_child, self._held_above, wakes = bool(flow.in_hand), flow.in_hand, self.wakes
         while (verdict := await self.settle(steps.ADVANCE_FLOW, flow, "next step")).next != "ended":
-            in_hand |= {each.role_id: asyncio.create_task(self.make_visit(flow, each)) for each in verdict.visits}
+            self._in_hand |= {each.role_id: asyncio.create_task(self.make_visit(flow, each)) for each in verdict.visits}
+            self._held_above = [each for each in self._held_above if each not in verdict.ended_visits]
+            if self._is_child and not self._in_hand and not verdict.has_more:
+                return Ending("running")
             if workflow.info().get_current_history_length() > _LONGEST_BUSY_HISTORY:
-                await asyncio.gather(*in_hand.values())
-            elif in_hand and not verdict.has_more:
-                await workflow.wait(list(in_hand.values()), return_when=asyncio.FIRST_COMPLETED)
-            finished = {visit_id: in_hand.pop(visit_id) for visit_id, made in list(in_hand.items()) if made.done()}
-            unfinished = [visit_id for visit_id, made in finished.items() if not made.result()]
-            flow = replace(flow, unfinished=unfinished, in_hand=list(in_hand))
-            if history_is_long() and not in_hand:
+                await self._finish_visits(flow)
+            elif self._in_hand and not verdict.has_more:
+                await self._until_any_ends(list(self._in_hand.values()), wakes)
+            ended = {each: self._in_hand.pop(each) for each, made in list(self._in_hand.items()) if made.done()}
+            unfinished = [visit_id for visit_id, made in ended.items() if not made.result()]
+            flow, wakes = replace(flow, unfinished=unfinished, in_hand=[*self._held_above, *self._in_hand]), self.wakes
+            if self._is_child and not flow.in_hand:
+                return Ending("running")  # Its parent is free to go on.
+            if history_is_long() and not self._in_hand:
                 workflow.continue_as_new(flow)
         return verdict.ending
+
+    async def _finish_visits(self, flow: FlowRef) -> None:
+        if not workflow.patched("rest-of-step"):
+            await asyncio.gather(*self._in_hand.values())
+        while under_way := self._under_way():
+            wakes = self.wakes
+            await self._run_rest_of_step(replace(flow, unfinished=[], in_hand=[*self._held_above, *self._in_hand]))
+            await self._until_any_ends(under_way, wakes)
+
+    async def _run_rest_of_step(self, flow: FlowRef) -> None:
+        """The child ends when it has nothing to do. Until then, it is woken whenever a slot above it comes free."""
+        child_id = f"{flow.run_id}.rest.{workflow.uuid4()}"
+        child = asyncio.create_task(run_child(steps.FLOW_RUN, flow, child_id, "rest of the step"))
+        await self._until_any_ends([child, *self._under_way()], self.wakes)
+        while not child.done():
+            under_way, wakes = self._under_way(), self.wakes
+            with suppress(FailureError):  # It has ended, or has yet to start and so to read SQL.
+                await workflow.get_external_workflow_handle(child_id).signal(steps.WAKE)
+            await self._until_any_ends([child, *under_way], wakes)
+        child.result()
+
+    def _under_way(self) -> list[asyncio.Task[bool]]:
+        return [made for made in self._in_hand.values() if not made.done()]
+
+    async def _until_any_ends(self, tasks: list[asyncio.Task[bool]], wakes: int) -> None:
+        """A child learns that a visit above it has ended from a wake-up."""
+        if self._is_child:
+            await workflow.wait_condition(lambda: self.wakes != wakes or any(task.done() for task in tasks))
+        else:
+            await workflow.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

@@ -232,6 +232,47 @@ def test_a_visit_that_waits_holds_up_only_its_own_slot(start_stack, waits_for):
     assert most_at_once(run, "each") == 4
 
 
+@pytest.fixture
+def long_fan_out(start_stack, monkeypatch):
+    """Takes the items, which are writes. A negative one needs an approval. A history is too long after a few."""
+    monkeypatch.setattr("stanchion.workflows.flow_run._LONGEST_BUSY_HISTORY", 60)
+    app, sent = App(), []
+
+    @app.tool(effect="write", approval=Approval(when="arguments.number < 0"))
+    def send(number: int) -> int:
+        sent.append(number)
+        return number
+
+    def start(items, max_parallel):
+        flow = fan_out({"tool": "send", "input": {"number": "item"}}, max_parallel=max_parallel)
+        return FlowCase(start_stack(flow_app(flow, app=app)), items), sent
+
+    return start
+
+
+def test_visits_that_wait_hold_up_no_other_however_long_the_history(long_fan_out, temporal_address):
+    items = [-1, *range(12), -2, *range(12, 24)]
+    run, sent = long_fan_out(items, max_parallel=4)
+
+    wait_until(lambda: len(sent) == 24)
+    for approval in run.pending(2):
+        run.decide(approval, "approve")
+
+    assert (outcome(finished(run)), sorted(sent)) == (("succeeded", items), sorted(items))
+    assert most_at_once(run, "each") <= 4
+    assert max(len(each.events) for each in closed_histories_from(temporal_address, run.id)) < 200
+
+
+def test_a_slot_that_comes_free_in_an_earlier_history_is_used_at_once(long_fan_out):
+    run, sent = long_fan_out([-1, *range(10), -2, 10], max_parallel=2)
+    first, _ = run.pending(2)
+
+    run.decide(first, "approve")
+
+    wait_until(lambda: sent[-2:] == [-1, 10])
+    assert (outcome(run.stop()), len(sent)) == (("stopped", "stopped"), 12)
+
+
 def test_a_cap_holds_across_activities_when_some_visits_are_slow(start_stack, monkeypatch):
     monkeypatch.setattr("stanchion.activities.flows.QUICK_SECONDS", 0.01)
     app = App()

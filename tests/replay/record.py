@@ -45,7 +45,7 @@ def _scrubbed(value):
 
 
 def _record(scenario, address):
-    with ExitStack() as stacks:
+    with scenario.setting(), ExitStack() as stacks:
 
         def start_stack(*arguments, **settings):
             return stacks.enter_context(Stack(*arguments, temporal_address=address, **settings))

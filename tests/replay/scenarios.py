@@ -1,6 +1,7 @@
 """The runs whose histories are kept. A scenario starts its work and returns the id of the outermost workflow."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from threading import Event
 from unittest.mock import patch
@@ -18,7 +19,7 @@ from tests.support.agent_runs import (
     wait_for_timer,
     with_temporal,
 )
-from tests.support.flows import FlowCase, counting_loop, edge, flow_app, flow_of, giving
+from tests.support.flows import FlowCase, counting_loop, edge, fan_out, flow_app, flow_of, giving
 from tests.support.refunds import Case
 from tests.support.scans import once_read, scan
 from tests.support.waiting import wait_until
@@ -31,6 +32,8 @@ class Scenario:
     shows: str
     # Which history to keep, of the workflow and then its children and continuations, depth first.
     position: int = 0
+    # What it is both recorded and replayed under.
+    setting: Callable[[], AbstractContextManager] = nullcontext
 
 
 def _finished(stack):
@@ -141,6 +144,34 @@ def long_flow(start_stack, address):
     return case.id
 
 
+def short_flow_histories():
+    return patch("stanchion.workflows.flow_run._LONGEST_BUSY_HISTORY", 40)
+
+
+def long_step(start_stack, address):
+    app, sent = App(), []
+
+    @app.tool(effect="write", approval=Approval(when="arguments.number == 0"))
+    def send(number: int) -> None:
+        sent.append(number)
+
+    each = fan_out({"tool": "send", "input": {"number": "item"}}, max_parallel=2)
+    case = FlowCase(start_stack(flow_app(each, app=app)), list(range(6)))
+    wait_until(lambda: len(sent) == 5)
+    case.approve()
+    return case.id
+
+
+def long_step_without_a_child(start_stack, address):
+    """As a workflow goes on that passed the limit before the patch "rest-of-step"."""
+    app = App()
+    app.tool(name="send", effect="write")(echo)
+    with patch("temporalio.workflow.patched", lambda _: False):
+        case = FlowCase(start_stack(flow_app(fan_out({"tool": "send"}, max_parallel=2), app=app)), list(range(8)))
+        case.ended()
+    return case.id
+
+
 def deletion(start_stack, address):
     stack = start_stack(app_with(), lambda _: say("do", "ne").held_until(Event()))
     run = Run(stack)
@@ -188,6 +219,9 @@ def _one_started(workflow_type, stack, address):
 SCENARIOS = {
     "flow": Scenario(flow, "CHILD_WORKFLOW_EXECUTION_COMPLETED"),
     "flow_continuing_as_new": Scenario(long_flow, "WORKFLOW_EXECUTION_CONTINUED_AS_NEW"),
+    "long_step": Scenario(long_step, ".rest.", setting=short_flow_histories),
+    "rest_of_step": Scenario(long_step, "parentWorkflowExecution", position=2, setting=short_flow_histories),
+    "long_step_without_a_child": Scenario(long_step_without_a_child, "call_tool", setting=short_flow_histories),
     "file_reading": Scenario(file_reading, "read_file"),
     "deletion": Scenario(deletion, "WORKFLOW_EXECUTION_COMPLETED"),
     "notification": Scenario(notification, "TIMER_FIRED"),

@@ -32,7 +32,8 @@ def replay(kept):
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_recorded_history_replays(name):
     assert SCENARIOS[name].shows in json.dumps(KEPT[name])
-    assert replay(KEPT[name]) is None
+    with SCENARIOS[name].setting():
+        assert replay(KEPT[name]) is None
 
 
 @pytest.mark.parametrize("name", OF_EARLIER_REVISIONS)
