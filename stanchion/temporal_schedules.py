@@ -77,7 +77,7 @@ async def remove(runtime: Runtime, name: str) -> None:
 
 
 async def remove_those_of(runtime: Runtime, kind: str, definition: str) -> None:
-    for name in await runtime.database.read(schedules.names_that_start, kind, definition):
+    for name in await runtime.database.read(schedules.owners, kind, definition):
         await remove(runtime, name)
 
 

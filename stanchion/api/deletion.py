@@ -47,13 +47,13 @@ async def preview_file_deletion(file_id: str, caller: Caller) -> Losses:
 
 @router.get("/agents/{name}/deletion", dependencies=ADMIN_ONLY)
 async def preview_agent_deletion(name: str, caller: Caller) -> Losses:
-    """Count the conversations and runs that deleting the agent would erase, in whole or in part."""
+    """Count the conversations, runs and schedules that deleting the agent would erase, in whole or in part."""
     return await caller.read(losses.of_definition, AGENT, name)
 
 
 @router.get("/flows/{name}/deletion", dependencies=ADMIN_ONLY)
 async def preview_flow_deletion(name: str, caller: Caller) -> Losses:
-    """Count the runs that deleting the flow would remove."""
+    """Count the runs and schedules that deleting the flow would remove."""
     return await caller.read(losses.of_definition, FLOW, name)
 
 

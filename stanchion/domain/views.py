@@ -468,6 +468,7 @@ class Losses(View):
     workspace_files: Loss = Loss()
     grid_rows: Loss = Loss()
     examples: Loss = Loss()
+    schedules: Loss = Loss()
 
 
 class SignedIn(View):

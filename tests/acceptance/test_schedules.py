@@ -197,6 +197,7 @@ def test_a_firing_that_is_refused_for_good_says_why_and_leaves_nothing(start):
 
     with closing(Database(stack.settings.resolved_database_url)) as database:
         assert fired(Runtime(app, stack.settings, database, temporal=None), admin) == ("done", 0, "message_too_long")
+    assert admin.get_schedule("news")["last_error"]["message"].endswith("Shorten the schedule's text.")
 
 
 def test_of_temporals_wakeups_only_those_that_the_line_means_start_a_run(start, temporal_address):
@@ -272,7 +273,9 @@ def test_deleting_an_agent_or_flow_takes_its_schedules_and_no_others(start, temp
     app.add(Flow(name="helper", start="say", nodes={"say": {"tool": "echo", "input": {"text": "'hi'"}}}))
     stack, admin = start(app, lambda _: "The hour has just turned.")
     admin.put_schedule("of-the-agent", every_seconds=3600, **ASK)
-    admin.put_schedule("of-the-flow", every_seconds=3600, flow="helper")
+    stack.client("other", roles=["admin"]).put_schedule("of-the-flow", every_seconds=3600, flow="helper")
+    assert admin.preview_agent_deletion("helper")["schedules"] == {"total": 1, "others": 0}
+    assert admin.preview_flow_deletion("helper")["schedules"] == {"total": 1, "others": 1}
 
     admin.delete_agent("helper")
     wait_until(lambda: [agent["name"] for agent in admin.list_agents()["items"]] == ["reviewer"])

@@ -15,6 +15,7 @@ const KINDS = [
   ["workspace_files", "workspace file", "workspace files"],
   ["grid_rows", "grid row", "grid rows"],
   ["examples", "example of a checklist", "examples of checklists"],
+  ["schedules", "schedule", "schedules"],
 ];
 
 /** @param {Losses} losses */

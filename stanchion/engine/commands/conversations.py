@@ -145,7 +145,9 @@ def post_task(db: Tx, host: Host, principal: Principal, conversation_id: str, re
     return cards.card_view(card)
 
 
-def require_it_to_fit(db: Tx, host: Host, agent: str, text: str) -> None:
+def require_it_to_fit(
+    db: Tx, host: Host, agent: str, text: str, *, remedy: str = "Shorten it, or attach the text as a file."
+) -> None:
     if len(text) < _SURELY_SHORT:
         return
     release_id = definitions.published(db, definitions.AGENT, agent).release_id
@@ -153,8 +155,7 @@ def require_it_to_fit(db: Tx, host: Host, agent: str, text: str) -> None:
     if (tokens := estimate_tokens(text)) >= (window := task_slots.window_of(db, host, release_id)):
         raise TooLarge(
             "message_too_long",
-            f"The message has about {tokens:,} tokens, and the model can read {window:,}. Shorten it, or attach the "
-            "text as a file.",
+            f"The message has about {tokens:,} tokens, and the model can read {window:,}. {remedy}",
         )
 
 

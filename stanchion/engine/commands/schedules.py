@@ -64,8 +64,10 @@ def list_schedules(db: Tx, paging: Paging) -> Page[ScheduleView]:
     return page_by(db, select(ScheduleRow), ScheduleRow.name, paging, _view)
 
 
-def names_that_start(db: Tx, kind: str, name: str) -> list[str]:
-    return [row.name for row in db.scalars(select(ScheduleRow)) if _target(row.schedule) == (kind, name)]
+def owners(db: Tx, kind: str, name: str) -> dict[str, str]:
+    """Of the schedules that start this agent or flow, by schedule."""
+    rows = db.scalars(select(ScheduleRow))
+    return {row.name: row.principal.name for row in rows if _target(row.schedule) == (kind, name)}
 
 
 def with_cron_lines(db: Tx) -> dict[str, Schedule]:
@@ -91,9 +93,10 @@ def note_refusal(db: Tx, firing: ScheduleRef, refusal: StanchionError) -> Verdic
         return Verdict("wait", seconds=1)
     if (row := db.get(ScheduleRow, firing.name, with_for_update=True)) is None:
         return Verdict("done")
-    row.last_error = Failure(code=refusal.code, message=refusal.message)
     if isinstance(refusal, Overloaded):
+        row.last_error = Failure(code=refusal.code, message="The queue of runs is full, so this firing waits for room.")
         return Verdict("wait", seconds=Overloaded.retry_seconds)
+    row.last_error = Failure(code=refusal.code, message=refusal.message)
     row.last_firing = _due_firing(row.schedule, firing.firing_id, db.now)
     return Verdict("done")
 
@@ -120,6 +123,7 @@ def _start(db: Tx, host: Host, row: ScheduleRow) -> str:
     if schedule.agent is None:
         request = NewFlowRun(input=schedule.input, project=schedule.project)
         return flows.start_flow(db, host.settings, principal, schedule.flow or "", request).run_id
+    conversations.require_it_to_fit(db, host, schedule.agent, schedule.text, remedy="Shorten the schedule's text.")
     opening = NewConversation(agent=schedule.agent, project=schedule.project, title=f"Scheduled: {row.name}")
     conversation = conversations.create_conversation(db, principal, opening)
     return conversations.post_message(db, host, principal, conversation.id, NewMessage(text=schedule.text)).run_id

@@ -4,6 +4,7 @@ from sqlalchemy import Select, func, select
 
 from stanchion.domain.access import Principal
 from stanchion.domain.views import Loss, Losses
+from stanchion.engine.commands import schedules
 from stanchion.engine.deletion.preparation import is_agents_role
 from stanchion.store import definitions
 from stanchion.store.actions import memory
@@ -46,11 +47,15 @@ def of_file(db: Tx, principal: Principal, file_id: str) -> Losses:
 
 def of_definition(db: Tx, principal: Principal, kind: str, name: str) -> Losses:
     definitions.find(db, kind, name)
+    owners = schedules.owners(db, kind, name).values()
+    scheduled = Loss(total=len(owners), others=sum(owner != principal.name for owner in owners))
     if kind == definitions.FLOW:
-        return Losses(runs=_count(db, select(RunRow.owner).filter_by(kind=kind, agent=name), principal.name))
+        runs = select(RunRow.owner).filter_by(kind=kind, agent=name)
+        return Losses(runs=_count(db, runs, principal.name), schedules=scheduled)
     its_own = RunRow.scope_id.in_(select(ConversationRow.id).filter_by(agent=name))
     runs = select(RunRow.owner).where(its_own | RunRow.id.in_(select(RoleRow.run_id).where(is_agents_role(name))))
     return Losses(
         conversations=_count(db, select(ConversationRow.owner).filter_by(agent=name), principal.name),
         runs=_count(db, runs, principal.name),
+        schedules=scheduled,
     )
