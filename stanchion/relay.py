@@ -21,7 +21,7 @@ from stanchion.store.events import outbox
 from stanchion.store.tables import OutboxRow
 
 ADMIT_SECONDS = 0.1
-_PATIENCE = timedelta(seconds=5)
+_RPC_TIMEOUT = timedelta(seconds=5)
 _SWEPT_AT_ONCE = 100
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class OutboxRelay:
 
     def __init__(self, database: Database, temporal: Client, task_queue: str) -> None:
         self._database, self._temporal, self._task_queue = database, temporal, task_queue
-        self._errands: set[asyncio.Task[bool]] = set()
+        self._deliveries: set[asyncio.Task[bool]] = set()
         self._load: Load | None = None
         self._starting: set[str] = set()
         self._has_backlog = False
@@ -88,10 +88,10 @@ class OutboxRelay:
         self._send(starts).add_done_callback(finish)
 
     def _send(self, messages: Sequence[OutboxRow]) -> "asyncio.Task[bool]":
-        errand = asyncio.create_task(self._deliver(messages))
-        self._errands.add(errand)
-        errand.add_done_callback(self._errands.discard)
-        return errand
+        delivery = asyncio.create_task(self._deliver(messages))
+        self._deliveries.add(delivery)
+        delivery.add_done_callback(self._deliveries.discard)
+        return delivery
 
     async def _deliver(self, messages: Sequence[OutboxRow]) -> bool:
         refusals = await asyncio.gather(*map(self._hand_over, messages))
@@ -113,7 +113,7 @@ class OutboxRelay:
     async def _tell_temporal(self, message: OutboxRow) -> RPCError | None:
         try:
             if message.workflow_type is None:
-                await self._temporal.get_workflow_handle(message.workflow_id).signal(WAKE, rpc_timeout=_PATIENCE)
+                await self._temporal.get_workflow_handle(message.workflow_id).signal(WAKE, rpc_timeout=_RPC_TIMEOUT)
             else:
                 await self._temporal.start_workflow(
                     message.workflow_type,
@@ -124,7 +124,7 @@ class OutboxRelay:
                     task_timeout=timedelta(seconds=WORKFLOW_TASK_SECONDS),
                     static_summary=message.summary,
                     request_eager_start=True,
-                    rpc_timeout=_PATIENCE,
+                    rpc_timeout=_RPC_TIMEOUT,
                 )
         except WorkflowAlreadyStartedError:
             pass

@@ -87,7 +87,7 @@ class RoleStates(RecentValues[RoleState]):
     def __init__(self, database: Database) -> None:
         super().__init__(2000)
         self._database, self._gathering, self._delay = database, Gathering(database), CommitDelay()
-        self._turns = WeakValueDictionary[str, asyncio.Lock]()
+        self._locks = WeakValueDictionary[str, asyncio.Lock]()
 
     async def commit(self, step: Step, work: Callable[[Changes, RoleState], Result]) -> tuple[Result, list[OutboxRow]]:
         """Do the work on the cached state. If that is out of date, or lacks something, lock, load and do it there.
@@ -99,7 +99,7 @@ class RoleStates(RecentValues[RoleState]):
             self.keep(made[0], state)
             return made[1], []
         # Steps of one stream wait for each other here. Waiting for its lock, they could take every writer's thread.
-        async with self._turns.setdefault(step.scope_id, asyncio.Lock()):
+        async with self._locks.setdefault(step.scope_id, asyncio.Lock()):
             return await self._database.as_writer(lambda: self._transact(step, work))
 
     async def commit_cached(

@@ -20,7 +20,7 @@ class Gathering:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiting: dict[Hashable, tuple[dict[Any, None], asyncio.Task[Any]]] = {}
-        self._turns = WeakValueDictionary[Hashable, asyncio.Lock]()
+        self._locks = WeakValueDictionary[Hashable, asyncio.Lock]()
 
     async def read(
         self, read_all: Callable[[Tx, Collection[Key]], Mapping[Key, Value]], key: Key, *, group: str = ""
@@ -41,15 +41,15 @@ class Gathering:
         make_trip: Callable[[Collection[Key]], Awaitable[Mapping[Key, Value]]],
         delay: float = 0,
     ) -> Value | None:
-        async def in_turn() -> Mapping[Key, Value]:
-            await (turn := self._turns.setdefault(kind, asyncio.Lock())).acquire()
+        async def after_the_last() -> Mapping[Key, Value]:
+            await (lock := self._locks.setdefault(kind, asyncio.Lock())).acquire()
             try:
                 return await make_trip(self._waiting.pop(kind)[0])
             finally:
-                asyncio.get_running_loop().call_later(delay, turn.release)
+                asyncio.get_running_loop().call_later(delay, lock.release)
 
         if kind not in self._waiting:
-            self._waiting[kind] = {}, asyncio.create_task(in_turn())
+            self._waiting[kind] = {}, asyncio.create_task(after_the_last())
         keys, trip = self._waiting[kind]
         keys[key] = None
         # One caller that leaves must not cancel the others' trip.
