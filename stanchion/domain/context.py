@@ -71,9 +71,11 @@ class Item:
     tokens: int
     # Where it stands. A summary stands where the last item that it replaced stood.
     order: Key
+    # The number of the last run that added it. Only a note can be added again.
+    run: int
 
     def is_kept(self, kept_from: int) -> bool:
-        return self.kind in WORD_FOR_WORD and self.key[0] >= kept_from
+        return self.kind in WORD_FOR_WORD and self.run >= kept_from
 
     def is_summarised_by(self, cut: Cut) -> bool:
         return self.order <= cut.through and not self.is_kept(cut.kept_from)
@@ -90,8 +92,8 @@ class Context:
     last: Key = (-1, -1)
     tokens: int = 0
     call_ids: frozenset[str] = frozenset()
-    # As they were first written, so that a note is still known after a hook has edited it.
-    notes: frozenset[str] = frozenset()
+    # By their text as first written, so that a note is still known after a hook has edited it.
+    notes: Mapping[str, Key] = field(default_factory=dict)
     has_cut_result: bool = False
     streak: Streak = field(default_factory=Streak)
     # By model.
@@ -104,7 +106,7 @@ class Context:
     def extended(self, entries: Iterable[Entry]) -> "Context":
         # Every turn comes here, so the earlier items are walked only by built-ins.
         items = dict(zip(map(attrgetter("key"), self.items), self.items, strict=True))
-        last, call_ids, notes, has_cut = self.last, set(self.call_ids), set(self.notes), self.has_cut_result
+        last, call_ids, notes, has_cut = self.last, set(self.call_ids), dict(self.notes), self.has_cut_result
         streak, windows = self.streak, self.windows
         for entry in entries:
             last = entry.key
@@ -115,17 +117,19 @@ class Context:
             elif entry.kind is EntryKind.WINDOW:
                 windows = {**windows, entry.body["model"]: entry.body["tokens"]}
             # A hook that adds its note before every call must not fill the window with it.
-            elif entry.kind is not EntryKind.NOTE or entry.body["content"] not in notes:
+            elif entry.kind is EntryKind.NOTE and (same := items.get(notes.get(entry.body["content"], entry.key))):
+                items[same.key] = replace(same, run=entry.key[0])
+            else:
                 message = Message(**entry.body)
                 items[entry.key] = _item(entry, message, _FRONT if entry.kind is EntryKind.SYSTEM else entry.key)
                 call_ids.update(call.id for call in message.tool_calls)
                 has_cut = has_cut or entry.kind is EntryKind.CUT_RESULT
                 streak = _followed(streak, entry.kind, message)
                 if entry.kind is EntryKind.NOTE:
-                    notes.add(message.content)
+                    notes[message.content] = entry.key
         ordered = tuple(sorted(items.values(), key=attrgetter("order")))
         tokens = sum(map(attrgetter("tokens"), ordered))
-        return Context(ordered, last, tokens, frozenset(call_ids), frozenset(notes), has_cut, streak, windows)
+        return Context(ordered, last, tokens, frozenset(call_ids), notes, has_cut, streak, windows)
 
 
 def _followed(streak: Streak, kind: EntryKind, message: Message) -> Streak:
@@ -139,7 +143,7 @@ def _followed(streak: Streak, kind: EntryKind, message: Message) -> Streak:
 
 
 def _item(entry: Entry, message: Message, order: Key) -> Item:
-    return Item(entry.key, entry.kind, message, message_tokens(message), order)
+    return Item(entry.key, entry.kind, message, message_tokens(message), order, entry.key[0])
 
 
 def _edit(items: dict[Key, Item], edit: dict[str, Any]) -> None:

@@ -42,6 +42,22 @@ def test_a_note_that_was_edited_is_not_added_again():
     assert texts(transcript.context) == ["Be brief.", "Go.", "Card ****."]
 
 
+def note_and_summary(*runs_with_the_note):
+    """Run 2 summarises all that it need not keep."""
+    notes = [Entry((run, 3), EntryKind.NOTE, {"role": "user", "content": "Note."}) for run in runs_with_the_note]
+    return [*notes, Entry((2, 4), EntryKind.SUMMARY, {"content": "Summary.", "through": [2, 3], "kept_from": 2})]
+
+
+def test_a_note_that_an_earlier_run_added_too_is_kept_as_this_runs():
+    assert texts(Context().extended(note_and_summary(1, 2))) == ["Note.", "Summary."]
+
+
+def test_a_note_that_was_summarised_can_be_added_again():
+    again = Entry((2, 5), EntryKind.NOTE, {"role": "user", "content": "Note."})
+
+    assert texts(Context().extended([*note_and_summary(1), again])) == ["Summary.", "Note."]
+
+
 def test_a_summary_leaves_newer_patches_standing():
     transcript = Transcript()
     transcript.batch("old")
