@@ -13,7 +13,7 @@ from tests.support.postgres import fresh_database, postgres_server
 
 pytest_plugins = [
     "stanchion.testing.plugin",
-    *(f"tests.support.{module}" for module in ("desk", "refunds", "reports", "shared_statements", "takeover")),
+    *(f"tests.support.{module}" for module in ("desk", "forks", "refunds", "reports", "shared_statements", "takeover")),
 ]
 
 settings.register_profile(

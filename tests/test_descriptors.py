@@ -3,33 +3,19 @@
 import os
 import signal
 import sys
-import time
-from contextlib import ExitStack
+from contextlib import closing
 
+import psutil
 import pytest
+from sqlalchemy import text
 
 from stanchion.locks import try_lock
 from stanchion.stack.ports import listen
 from stanchion.stack.processes import tethered
+from stanchion.store.db.database import Database
+from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-
-
-@pytest.fixture
-def fork():
-    def start():
-        ready, its_end = os.pipe()
-        if (pid := os.fork()) == 0:
-            os.write(its_end, b".")
-            time.sleep(300)
-            os._exit(0)
-        children.callback(os.waitpid, pid, 0)
-        children.callback(os.kill, pid, signal.SIGKILL)
-        os.read(ready, 1)
-        os.close(ready), os.close(its_end)
-
-    with ExitStack() as children:
-        yield start
 
 
 def test_a_lock_lasts_as_long_as_its_holder_and_no_longer(fork, tmp_path):
@@ -56,3 +42,16 @@ def test_a_tethered_program_ends_with_its_block(fork, tmp_path):
         fork()
 
     assert process.returncode == -signal.SIGKILL
+
+
+def test_no_database_session_stays_open_in_a_fork(fork, postgres_url):
+    with closing(Database(postgres_url)) as database:
+        with database.transaction() as db:
+            pid = db.scalar(text("SELECT pg_backend_pid()"))
+            fork()
+            # As when this process is killed: its socket goes, and nothing is said.
+            with open(os.devnull) as nothing:  # noqa: PTH123
+                os.dup2(nothing.fileno(), db.connection().connection.driver_connection.fileno())
+            db.invalidate()
+
+        wait_until(lambda: not psutil.pid_exists(pid), 10)

@@ -246,6 +246,17 @@ def test_a_stopped_run_has_no_processes_left(start_stack):
     wait_until_no_file("note", under=folder_of(run).parent)
 
 
+def test_a_forked_child_of_the_worker_does_not_keep_a_stopped_script_alive(start_stack, fork):
+    sleepers = Sleepers()
+    run = Run(start_stack(helper(), [shell(sleepers.command)], heartbeat_seconds=600))
+    wait_until(sleepers.alive)
+    fork()
+
+    run.client.stop_run(run.id)
+
+    wait_until(lambda: not sleepers.alive(), 15)
+
+
 def test_without_a_sandbox_scripts_are_refused_and_files_still_work(start_stack, tmp_path, monkeypatch):
     stack = start_stack(helper(), [shell("touch ran"), write("a"), write("tmp/note"), "done"])
     (programs := tmp_path / "bin").mkdir()

@@ -11,6 +11,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
+from stanchion.descriptors import close_in_forks
 from stanchion.domain.errors import Invalid
 from stanchion.domain.text import storable
 
@@ -93,6 +94,7 @@ def _configured_for_postgres(engine: Engine) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
+        close_in_forks(connection)
         # A paused worker must not hold a conversation's lock against the one that takes over.
         # PgBouncer would refuse this as a start-up option.
         connection.execute("SET idle_in_transaction_session_timeout = '15s'")

@@ -7,7 +7,6 @@ from typing import IO, Any, Protocol
 
 from sqlalchemy import Engine, func, select
 
-from stanchion.descriptors import close_in_forks
 from stanchion.locks import try_lock
 from stanchion.store.db.transaction import Tx
 
@@ -43,7 +42,6 @@ class _SessionLock:
         pooled = self._engine.raw_connection()
         self._session = pooled.driver_connection
         pooled.detach()
-        close_in_forks(self._session)
         self._session.autocommit = True
         return self._lock()
 

@@ -4,14 +4,17 @@ import asyncio
 import json
 import os
 import shutil
+import socket
 import sys
 import tempfile
-from asyncio.subprocess import PIPE
+from asyncio.subprocess import PIPE, Process
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import IO
 
+from stanchion.descriptors import close_in_forks
 from stanchion.domain.errors import Unavailable
 from stanchion.domain.text import shorten
 from stanchion.shielding import shielded
@@ -30,25 +33,23 @@ async def run_script(script: Script, lock: IO[bytes]) -> Ending:
             "Scripts need Linux and bubblewrap, and bwrap is not on the worker's PATH. "
             "Install bubblewrap 0.8 or later, as with `apt install bubblewrap`.",
         )
-    # A copy, since uvloop starts a program by a fork, which closes the lock's own descriptor.
-    with lock, os.fdopen(os.dup(lock.fileno())) as copy:
-        supervisor = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", _SUPERVISOR, str(Path(bwrap).absolute()), str(copy.fileno())),  # noqa: ASYNC240
-            stdin=PIPE,
-            stdout=PIPE,
-            stderr=PIPE,
-            pass_fds=[copy.fileno()],
-            start_new_session=True,  # So that what pauses or interrupts the worker's group spares it.
-        )
-    assert supervisor.stdin and supervisor.stdout and supervisor.stderr
-    report = asyncio.gather(supervisor.stdout.read(), supervisor.stderr.read(), supervisor.wait())
-    try:
-        supervisor.stdin.write(json.dumps(asdict(script)).encode() + b"\n")
-        while not (await asyncio.wait([report], timeout=_BEAT_SECONDS))[0]:
-            supervisor.stdin.write(b".")
-    finally:
-        supervisor.stdin.close()
-        said, complaint, status = await shielded(report)
+    ours, its_end = socket.socketpair()
+    close_in_forks(ours)
+    _, lifeline = await asyncio.open_unix_connection(sock=ours)
+    with closing(lifeline):
+        # A copy, since uvloop starts a program by a fork, which closes the lock's own descriptor.
+        with its_end, lock, os.fdopen(os.dup(lock.fileno())) as copy:
+            supervisor = await _start_supervisor(bwrap, its_end.fileno(), copy.fileno())
+        assert supervisor.stdout and supervisor.stderr
+        report = asyncio.gather(supervisor.stdout.read(), supervisor.stderr.read(), supervisor.wait())
+        try:
+            lifeline.write(json.dumps(asdict(script)).encode() + b"\n")
+            while not (await asyncio.wait([report], timeout=_BEAT_SECONDS))[0]:
+                if not lifeline.is_closing():
+                    lifeline.write(b".")
+        finally:
+            lifeline.close()
+            said, complaint, status = await shielded(report)
     if status != 0:
         cause = shorten(complaint.decode(errors="replace").strip().rpartition("\n")[2], 300) or f"status {status}"
         raise Unavailable("script_interrupted", f"The script's supervisor failed ({cause}). It may have run in part.")
@@ -61,6 +62,17 @@ async def run_script(script: Script, lock: IO[bytes]) -> Ending:
             "See docs/workspaces.md.",
         )
     return ending
+
+
+async def _start_supervisor(bwrap: str, lifeline: int, lock: int) -> Process:
+    return await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", _SUPERVISOR, str(Path(bwrap).absolute()), str(lock)),  # noqa: ASYNC240
+        stdin=lifeline,
+        stdout=PIPE,
+        stderr=PIPE,
+        pass_fds=[lock],
+        start_new_session=True,  # So that what pauses or interrupts the worker's group spares it.
+    )
 
 
 def sandbox_problem() -> str | None:
