@@ -2,6 +2,7 @@ import hashlib
 import json
 import os
 import subprocess
+from secrets import token_hex
 from threading import Event
 
 import pytest
@@ -175,6 +176,16 @@ def test_a_bad_call_says_why_and_changes_nothing(start_stack):
     assert codes(results(run)[1:]) == [*bad, *["invalid_path"] * len(bad_paths)]
     assert sorted(each.name for each in folder_of(run).rglob("*")) == ["a", "binary", "d", "huge", "tmp"]
     assert run.client.download_workspace_file(run.conversation, "d/a") == b"aaa"
+
+
+def test_a_path_that_is_too_long_to_record_holds_nothing_up(start_stack, postgres_url):
+    folders = "/".join(token_hex(100) for _ in range(15))
+    script = [shell(f"mkdir -p {folders}; touch a {folders}/b"), write("/".join(["账" * 80] * 12)), "done"]
+    run = Run(start_stack(helper(), script, database_url=postgres_url))
+
+    ran, written = results(run)
+
+    assert (json.loads(ran)["exit_code"], codes([written]), paths(run)) == (0, ["invalid_path"], ["a"])
 
 
 def test_a_card_lists_what_its_task_really_saved_and_follows_later_changes(start_stack, database_url):

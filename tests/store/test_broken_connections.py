@@ -1,12 +1,16 @@
 """A connection that the server has ended is dropped without a traceback."""
 
+import asyncio
 from contextlib import closing
+from secrets import token_hex
 
 import pytest
 from sqlalchemy import text
+from sqlalchemy.exc import OperationalError
 
 from stanchion.domain.errors import Unavailable
 from stanchion.store.db.database import Database
+from stanchion.store.events import streams
 from tests.support.waiting import wait_until
 
 IDLE_TIMEOUT = {"name": "idle_in_transaction_session_timeout"}
@@ -37,3 +41,8 @@ def test_a_transaction_that_the_server_ends_for_idling_is_an_outage(postgres_url
             pid = db.scalar(text("SELECT pg_backend_pid(), set_config(:name, '10ms', true)"), IDLE_TIMEOUT)
             wait_until(lambda: has_ended(pid))
             db.execute(text("SELECT 2"))
+
+
+def test_a_value_past_one_of_the_servers_limits_is_no_outage(postgres_url):
+    with closing(Database(postgres_url)) as database, pytest.raises(OperationalError, match="index row"):
+        asyncio.run(database.write(streams.open_stream, token_hex(4000)))

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from datetime import UTC, datetime
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Engine, exc
 
@@ -103,13 +103,10 @@ class Database:
 
     @contextmanager
     def outages_explained(self, *also: type[exc.DBAPIError]) -> Iterator[None]:
-        driver: Any = self.engine.dialect.loaded_dbapi
-        outages = (exc.OperationalError, exc.InterfaceError, driver.OperationalError, driver.InterfaceError, *also)
         try:
             yield
-        except (*outages, exc.DBAPIError) as error:
-            # A session can also end with an error of another class, as when it has idled in a transaction.
-            if not isinstance(error, outages) and not error.connection_invalidated:
+        except Exception as error:
+            if not (isinstance(error, also) or engines.is_outage(self.engine, error)):
                 raise
             place = self.engine.url.set(query={}).render_as_string(hide_password=True)
             cause = shorten(str(getattr(error, "orig", error)), 200)

@@ -19,6 +19,8 @@ from stanchion.domain.text import storable
 _TRUSTED_SILENCE_SECONDS = 2
 # Without these, a statement on a connection that the network has dropped would wait for a quarter of an hour or more.
 _TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 25_000}
+# The SQLSTATE class of errors such as a key that is too long for its index.
+_PROGRAM_LIMIT_EXCEEDED = "54"
 _LEAVING_NO_TRACE = {"autocommit": True, "prepare_threshold": None}
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -64,6 +66,16 @@ def autocommitting(engine: Engine) -> Engine:
     if engine.dialect.name == "sqlite":
         return engine.execution_options(begin=None)
     return engine.execution_options(isolation_level="AUTOCOMMIT")
+
+
+def is_outage(engine: Engine, error: Exception) -> bool:
+    """Whether the same work may succeed later. The error is SQLAlchemy's or the driver's."""
+    driver: Any = engine.dialect.loaded_dbapi
+    if isinstance(error, exc.DBAPIError):
+        # A session can also end with an error of another class, as when it has idled in a transaction.
+        return error.connection_invalidated or (isinstance(error.orig, Exception) and is_outage(engine, error.orig))
+    is_past_a_limit = (getattr(error, "sqlstate", None) or "").startswith(_PROGRAM_LIMIT_EXCEEDED)
+    return isinstance(error, (driver.OperationalError, driver.InterfaceError)) and not is_past_a_limit
 
 
 def _parsed(text: str) -> URL:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from stanchion.domain.errors import Invalid, NotFound, Unavailable
 from stanchion.domain.text import shorten
-from stanchion.tools.workspace.tree import MAX_DEPTH, TEMPORARY, is_nameable
+from stanchion.tools.workspace.tree import MAX_DEPTH, MAX_PATH_BYTES, TEMPORARY, is_nameable
 
 _AS_SCRIPTS_SEE_IT = {"workspace": [], "tmp": [TEMPORARY]}
 _LINK = "leads through a link, or through something else that is no plain folder or file. Use the file's own path"
@@ -29,7 +29,8 @@ def parts_of(path: str) -> list[str]:
     if ".." in parts:
         raise _invalid(path, "has `..` in it. Use a path from the top of the workspace, such as notes/plan.md")
     if not is_nameable(path) or len(parts) > MAX_DEPTH:
-        raise _invalid(path, f"has a control character, or more than {MAX_DEPTH} parts. Use a plainer path")
+        most = f"{MAX_DEPTH} parts or {MAX_PATH_BYTES:,} bytes"
+        raise _invalid(path, f"has a control character, or more than {most}. Use a plainer path")
     return parts
 
 

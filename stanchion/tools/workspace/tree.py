@@ -7,6 +7,7 @@ is opened from the descriptor of the part before it.
 import errno
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,6 +16,9 @@ from pathlib import Path
 
 TEMPORARY = "tmp"
 MAX_DEPTH = 64
+# A path is a key in SQL, and PostgreSQL's indexes take about 2,700 bytes.
+MAX_PATH_BYTES = 2400
+_UNNAMEABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 # One name serves, since a workspace has one writer at a time.
 _UNFINISHED = ".stanchion-unfinished"
@@ -81,7 +85,7 @@ def hash_of(file: BufferedReader) -> str:
 
 def _walk(folder: int, prefix: str, depth: int) -> Iterator[tuple[str, os.stat_result]]:
     for name in os.listdir(folder):
-        if name == _UNFINISHED or not is_nameable(name):
+        if name == _UNFINISHED or not is_nameable(prefix + name):
             continue
         with suppress(FileNotFoundError, NotADirectoryError, PermissionError), ExitStack() as cleanup:
             found = os.stat(name, dir_fd=folder, follow_symlinks=False)
@@ -93,9 +97,9 @@ def _walk(folder: int, prefix: str, depth: int) -> Iterator[tuple[str, os.stat_r
                 yield from _walk(inner, f"{prefix}{name}/", depth - 1)
 
 
-def is_nameable(name: str) -> bool:
-    """False for control characters, and for bytes that are not UTF-8."""
-    return not any(letter < " " or "\x7f" <= letter <= "\x9f" or "\ud800" <= letter <= "\udfff" for letter in name)
+def is_nameable(path: str) -> bool:
+    """False for control characters, for bytes that are not UTF-8, and for too many bytes."""
+    return not _UNNAMEABLE.search(path) and len(path.encode()) <= MAX_PATH_BYTES
 
 
 @contextmanager
