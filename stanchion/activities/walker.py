@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
+from typing import Any
 
 from temporalio import activity
 
@@ -15,6 +16,7 @@ from stanchion.activities.jobs.app import AppJobs
 from stanchion.activities.jobs.grid import GridJobs
 from stanchion.activities.jobs.model import ModelAttempt
 from stanchion.activities.jobs.survey import Surveyor
+from stanchion.activities.jobs.threaded import ThreadedJobs
 from stanchion.activities.jobs.writes import Writes
 from stanchion.activities.tracing import traced
 from stanchion.activities.watcher import HandedOver, Watcher
@@ -43,6 +45,7 @@ from stanchion.engine.work import (
 from stanchion.review.reviewer import OFFLINE_MODEL
 from stanchion.runtime import Runtime
 from stanchion.shielding import keep_error_from_log, shielded
+from stanchion.store.execution import runs
 from stanchion.tools.builtin import Builtins
 
 _TRIES_TO_KEEP, _PAUSE_SECONDS = 4, 0.1
@@ -167,8 +170,12 @@ class Walker:
 
     async def _do_job(self, work: Work) -> Outcome:
         job = work.job
-        if isinstance(job, RunTool) and _is_write(work):
+        if isinstance(job, RunTool) and job.tool.effect == "write":
             return await self._writes.send(job)
+        if isinstance(job, SurveyMaterial):
+            return await self._in_a_thread(self._surveyor, work)
+        if isinstance(job, GridJob):
+            return await self._in_a_thread(self._grid_jobs, work)
         models, deltas = self._runtime.models, self._runtime.database.deltas
         attempt = ModelAttempt(models, deltas, work.claim, job) if isinstance(job, AskModel) else None
         try:
@@ -179,16 +186,30 @@ class Walker:
                     return await self._run_tool(job)
                 if isinstance(job, ListTools):
                     return await self._app_jobs.list_tools(job)
-                if isinstance(job, SurveyMaterial):
-                    return await self._surveyor.run(job)
                 if isinstance(job, Examine):
                     return await self._runtime.database.read(examination.examine, job)
-                if isinstance(job, GridJob):
-                    return await self._grid_jobs.run(job)
                 assert attempt is not None
                 return await attempt.make()
         except TimeoutError:
             return attempt.interrupted() if attempt else Interrupted()
+
+    async def _in_a_thread(self, jobs: ThreadedJobs[Any, Any], work: Work) -> Outcome:
+        """The wait for a thread is added to the run's deadline, since only the worker's load caused it."""
+        claim, began = work.claim, time.monotonic()
+        with suppress(TimeoutError), ExitStack() as held:
+            async with self._watcher.watching(replace(claim, deadline=None)):
+                await jobs.free_threads.acquire()
+                held.callback(jobs.free_threads.release)
+            if (waited := time.monotonic() - began) >= QUICK_SECONDS:
+                await through_outages(
+                    lambda: self._runtime.commit_step(
+                        claim.step, lambda _, state: runs.extend_deadline(state.run, waited)
+                    )
+                )
+            async with self._watcher.watching(claim):
+                outcome: Outcome = await jobs.run(work.job)
+                return outcome
+        return Interrupted()
 
     async def _run_tool(self, job: RunTool) -> Outcome:
         if job.tool.origin == "builtin":
@@ -201,7 +222,3 @@ def _takes_the_processor(job: Job) -> bool:
     if isinstance(job, AskModel):
         return job.request.model == OFFLINE_MODEL
     return isinstance(job, SurveyMaterial | GridJob | Examine)
-
-
-def _is_write(work: Work) -> bool:
-    return isinstance(work.job, RunTool) and work.job.tool.effect == "write"

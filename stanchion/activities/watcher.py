@@ -3,10 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from datetime import timedelta
 
-from stanchion import stalls
-from stanchion.engine.watch import epochs_and_stops
+from stanchion.engine.watch import epochs_and_stops, out_of_time
 from stanchion.engine.work import Claim, Superseded
 from stanchion.store.db.database import Database
 
@@ -60,10 +58,10 @@ class Watcher:
             return
         found = await self._database.read(epochs_and_stops, {claim.step.operation_id for claim in running.values()})
         now = self._database.clock()
+        due = {claim.step.operation_id for claim in running.values() if claim.deadline and now >= claim.deadline}
+        late = await self._database.read(out_of_time, due) if due else ()
         for scope, claim in running.items():
             epoch, is_stopping = found.get(claim.step.operation_id, (None, True))
-            stalled = timedelta(seconds=stalls.seconds_since(claim.made_at))
-            is_late = claim.deadline is not None and now >= claim.deadline + stalled
-            if (is_stopping or is_late or epoch != claim.epoch) and scope in self._running:
+            if (is_stopping or claim.step.operation_id in late or epoch != claim.epoch) and scope in self._running:
                 del self._running[scope]
                 scope.reschedule(0)

@@ -175,9 +175,9 @@ def _advance(call: Kind, walk: Walk) -> Progress:
         if isinstance(pause, Verdict):
             return walk.after(pause)
         if pause is not None:
-            now, deadline = call.db.now, runs.deadline_of(call.run, call.role)
+            deadline = runs.deadline_of(call.run, call.role)
             row.holder = call.step.holder
-            held = Claim(walk, call.run.id, row.epoch, row.revision, now, deadline, _subject(row))
+            held = Claim(walk, call.run.id, row.epoch, row.revision, deadline, _subject(row))
             return Work(held, pause)
         if row.stage == stage:
             row.stage = usual_next

@@ -39,7 +39,7 @@ class Claim:
     run_id: str
     epoch: int
     revision: int
-    made_at: datetime
+    # As it stood then. It can only move later.
     deadline: datetime | None
     # The tool's name, or the kind of model call.
     subject: str

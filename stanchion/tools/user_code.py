@@ -20,8 +20,10 @@ class UserCodeError(Exception):
     """Whatever the app's code raised, even SystemExit, in a form that cannot stop the worker."""
 
     def __init__(self, error: BaseException) -> None:
-        super().__init__(f"{type(error).__name__}: {error}".removesuffix(": "))
-        self.error = error
+        self.error, self.text = error, ""
+        with suppress(Exception):  # Its `__str__` is the app's code too.
+            self.text = str(error)
+        super().__init__(f"{type(error).__name__}: {self.text}".removesuffix(": "))
 
     def traceback(self) -> str:
         """From the app's own frame on. A long one keeps its end, where the cause is."""

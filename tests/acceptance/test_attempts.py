@@ -1,14 +1,22 @@
-"""Which attempts of an activity may claim a call, and which count against it."""
+"""Which attempts may claim a call, which count against it, and what ends one."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import closing, suppress
+from datetime import UTC, datetime, timedelta
+from threading import Event
 
 from temporalio import activity
 
 from stanchion.activities import guard
 from stanchion.engine import path
 from stanchion.engine.work import StillRunning
+from stanchion.store.db.database import Database
+from stanchion.store.events import streams
+from stanchion.store.execution import runs
+from stanchion.store.tables import RunRow
+from stanchion.testing import call, say
 from tests.support.agent_runs import Run, app_with, outcome
+from tests.support.waiting import wait_until
 
 
 def failing_claims(monkeypatch, *errors):
@@ -65,3 +73,36 @@ def test_an_attempt_that_expired_before_it_began_claims_nothing(start_stack, mon
 
     assert outcome(run.ended()) == ("succeeded", "done")
     assert claimants and 1 not in claimants
+
+
+def test_a_call_goes_on_when_another_worker_has_moved_its_deadline(start_stack):
+    release = Event()
+    stack = start_stack(app_with(limits={"seconds": 8}), [say("do", "ne").held_until(release)])
+    run = Run(stack)
+    stack.model.wait_for_requests(1)
+    deadline = datetime.fromisoformat(run.now()["deadline"])
+    with closing(Database(stack.settings.resolved_database_url)) as database, database.transaction() as db:
+        streams.lock(db, run.conversation)
+        runs.extend_deadline(db.get_one(RunRow, run.id), 100)
+
+    wait_until(lambda: datetime.now(UTC) > deadline + timedelta(seconds=0.5))
+    release.set()
+
+    assert outcome(run.ended()) == ("succeeded", "done")
+
+
+class Unprintable(Exception):
+    def __str__(self):
+        return None
+
+
+def test_an_error_that_cannot_be_printed_still_fails_its_call_at_once(start_stack):
+    def in_a_thread():
+        raise Unprintable
+
+    async def on_a_loop():
+        raise Unprintable
+
+    run = Run(start_stack(app_with(in_a_thread, on_a_loop), [call("in_a_thread") + call("on_a_loop"), "done"]))
+
+    assert (outcome(run.ended()), run.attempts("tool")) == (("succeeded", "done"), [["failed"], ["failed"]])

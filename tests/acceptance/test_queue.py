@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from threading import Event
 
@@ -103,6 +103,30 @@ def test_reviews_stay_queued_while_surveys_take_the_processor(start_stack, monke
 
     assert (room, meanwhile) == (0, ["running", "running", "queued", "queued"])
     wait_until(lambda: states() == ["completed"] * 4)
+
+
+def test_the_wait_for_a_surveys_thread_counts_against_no_deadline(start_stack, monkeypatch):
+    monkeypatch.setattr("stanchion.activities.jobs.threaded._AT_ONCE", 1)
+    survey, begun, release = Surveyor._do, Event(), Event()
+
+    def held_survey(*arguments):
+        begun.set()
+        assert release.wait(60)
+        return survey(*arguments)
+
+    monkeypatch.setattr(Surveyor, "_do", held_survey)
+    client = start_stack(app_with(), lambda _: "Done.").client()
+    files = [client.upload_file(("plan.txt", b"The launch is in March."))["id"]]
+    client.start_task(client.create_conversation("helper")["id"], "When?", files=files)
+    assert begun.wait(30)
+    card = client.start_task(client.create_conversation("helper")["id"], "When?", files=files, seconds=8)
+    run_id = wait_until(lambda: client.get_card(card["id"])["task"]["run_id"])
+    deadline = datetime.fromisoformat(client.get_run(run_id)["deadline"])
+
+    wait_until(lambda: datetime.now(UTC) > deadline + timedelta(seconds=0.5))
+    release.set()
+
+    assert client.get_run(run_id, wait=60)["status"] == "succeeded"
 
 
 def test_an_observer_that_hangs_holds_no_slot(start_stack):

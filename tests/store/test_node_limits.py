@@ -7,7 +7,9 @@ import pytest
 
 from stanchion import Agent, App, Approval
 from stanchion.engine.work import ToolAnswer, ToolLists, Work
+from stanchion.store.events import streams
 from stanchion.store.execution import runs
+from stanchion.store.tables import RoleRow, RunRow
 from tests.support.agent_runs import echo, planner_with
 from tests.support.by_hand import PlayedFlow, PlayedTask, publish, reply
 from tests.support.flows import fan_out, flow_app, flow_of
@@ -112,3 +114,20 @@ def test_a_stall_in_the_middle_of_a_step_counts_against_no_deadline(begin, clock
     work = run.claim(run.next_turn(node))
 
     assert work.claim.deadline == deadline + timedelta(seconds=60)
+
+
+def test_a_role_whose_calls_were_skipped_for_lack_of_time_ends_though_the_deadline_then_moves(begin, clock):
+    run, node = begin(flow={"seconds": 50})
+    [clerk] = executors_of(run, node, 1)
+    first, _ = run.calls(GIVE, GIVE, role=clerk)
+    clock.now += timedelta(seconds=60)
+    assert run.claim(first).next == "ended"
+
+    def allow_for_another_workers_stall(db):
+        streams.lock(db, run.id)
+        for account in db.get(RunRow, run.id), db.get(RoleRow, node), db.get(RoleRow, clerk):
+            runs.extend_deadline(account, 100)
+
+    run.write(allow_for_another_workers_stall)
+
+    assert run.claim(run.next_turn(clerk)).ending.error == "deadline_exceeded"

@@ -82,7 +82,7 @@ class AppJobs:
             return timed_out(job)
         except UserCodeError as raised:
             if isinstance(raised.error, ToolError):
-                return _failed("tool_error", str(raised.error))
+                return _failed("tool_error", raised.text)
             log_without_message(f"The tool {job.tool.name} raised in {job.run_id}", raised.error)
             answer = _failed("tool_exception", f"{shorten(str(raised), 2000)}.{doubt}")
             return replace(answer, traceback=raised.traceback()) if self._keeps_tracebacks else answer

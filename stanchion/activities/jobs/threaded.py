@@ -28,6 +28,8 @@ class ThreadedJobs(ABC, Generic[Job, Outcome]):
     def __init__(self, database: Database) -> None:
         self._database = database
         self._threads = ThreadPoolExecutor(_AT_ONCE, f"stanchion-{type(self).__name__}")
+        # For callers, so that they can tell the wait for a thread from the job.
+        self.free_threads = asyncio.Semaphore(_AT_ONCE)
 
     @abstractmethod
     def _do(self, job: Job, stop_if_given_up: Callable[[], None]) -> Outcome: ...

@@ -42,10 +42,8 @@ class Writes:
 
     async def _record_late(self, job: RunTool, call: "asyncio.Future[ToolAnswer]") -> None:
         answer = await call
-        try:
+        with suppress(NotFound):  # It was resolved, and its conversation deleted, in the meantime.
             await through_outages(lambda: self._runtime.write(write.record_answer, job.operation_id, answer))
-        except NotFound:
-            return  # It was resolved, and its conversation deleted, in the meantime.
 
     async def look_up(self, effect: EffectRef) -> Verdict:
         job = await self._runtime.database.read(write.lookup_job, effect.effect_id, effect.once)

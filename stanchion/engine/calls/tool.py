@@ -9,7 +9,7 @@ from stanchion.domain.budget import Spend
 from stanchion.domain.context import EntryKind
 from stanchion.domain.declarations import ToolDeclaration
 from stanchion.domain.evidence import file_labels
-from stanchion.domain.failure import Failure
+from stanchion.domain.failure import DEADLINE_EXCEEDED, Failure
 from stanchion.domain.hooks import BadPatch
 from stanchion.domain.releases import Release
 from stanchion.domain.saved import result_without_text
@@ -174,7 +174,10 @@ class ToolCall(Kind):
             cards.show_activity(self.db.session, self.run, self.row.name, labels[finished])
 
     def verdict(self) -> Verdict:
-        return Verdict("ended" if self.halt else "done")
+        if (halt := self.halt) == DEADLINE_EXCEEDED:
+            # Its other calls are now skipped, so it must end even if another worker's stall moves the deadline.
+            self.role.halt = halt
+        return Verdict("ended" if halt else "done")
 
 
 def tool_job(

@@ -56,7 +56,7 @@ class Database:
             with self.snapshot(self._engine_for(work)) as db:
                 return work(db, *args, **kwargs)
 
-        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+        return await asyncio.get_running_loop().run_in_executor(self._readers, copy_context().run, run)
 
     def _engine_for(self, work: Callable[..., object]) -> Engine | None:
         return self._autocommitting if work in AUTOCOMMITTED else None

@@ -142,6 +142,10 @@ def allow_for_stalls(db: Changes, *accounts: RunRow | RoleRow) -> None:
             account.deadline, account.stalls_counted_to = deadline, db.now
 
 
+def extend_deadline(run: RunRow, seconds: float) -> None:
+    run.deadline = run.deadline and run.deadline + timedelta(seconds=seconds)
+
+
 def deadline_of(*accounts: RunRow | RoleRow) -> datetime | None:
     """The earliest, with the stalls that their rows do not show yet. One can fall in the middle of a step."""
     moved = (
