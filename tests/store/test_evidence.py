@@ -1,6 +1,7 @@
 """Where an action's values came from, who sees that, and the ways in which a value might be laundered."""
 
 import json
+from datetime import timedelta
 from decimal import Decimal
 from unittest.mock import Mock
 
@@ -339,6 +340,17 @@ def test_a_call_and_a_flow_wait_for_a_file_that_is_still_being_read(database):
     assert (fate, flow.look().next, flow.now().deadline) == ("wait", "wait", None)
     set_status("ready")
     assert (run.fate(step), len(flow.advance())) == ("needs_approval", 1)
+
+
+def test_a_call_looks_ever_less_often_at_a_file_that_is_being_read(database, clock):
+    run = Payment(publish(payments_app(each_file({"agent": "payer", "attach": "item"})), database))
+    run.write(lambda db: db.query(ReadingRow).update({"status": "reading"}))
+    (step, _), pauses = run.ask(), []
+    for seconds in (0, 40, 960):
+        clock.now += timedelta(seconds=seconds)
+        pauses.append(run.claim(step).seconds)
+
+    assert pauses == [2, 10, 60]
 
 
 def each_file(node):
