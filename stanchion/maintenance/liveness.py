@@ -82,8 +82,11 @@ class Liveness:
 
     async def take_over(self) -> None:
         """Apart from `look`, so that waiting for Temporal never keeps this worker from showing that it lives."""
-        for worker_id, seen in list(self._last_seen.items()):
-            if self._is_lost(seen) and await self._runtime.write(workers.remove_if_still_silent, worker_id, seen.beats):
+        for worker_id in list(self._last_seen):
+            # Looked up now, since the last one's takeover may have outlasted several looks.
+            if (seen := self._last_seen.get(worker_id)) is None or not self._is_lost(seen):
+                continue
+            if await self._runtime.write(workers.remove_if_still_silent, worker_id, seen.beats):
                 log.warning("The worker %s is lost. Its calls are taken over.", worker_id)
                 self._presence.forget(worker_id)
                 await self._lost_activities.take_from(worker_id)

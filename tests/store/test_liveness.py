@@ -70,3 +70,30 @@ def test_a_worker_shows_that_it_lives_while_jobs_take_every_shared_thread(watchi
         return await job
 
     assert asyncio.run(beat_beside_a_long_job()), "the job timed out first"
+
+
+def test_a_worker_that_got_its_lock_back_during_anothers_takeover_is_not_lost(database, monkeypatch):
+    clock, lost = SimpleNamespace(time=lambda: 100), []
+    monkeypatch.setattr("stanchion.maintenance.liveness.time", clock)
+    cut_off = presence_of(database.engine, "b")
+
+    async def slow_takeover(worker_id):
+        lost.append(worker_id)
+        cut_off.hold()
+        clock.time = lambda: 110
+        await liveness.look()
+
+    async def scenario():
+        await liveness.beat()
+        for name, moment in ("a", 100), ("b", 102):
+            await database.write(workers.beat, name, liveness._server_start)
+            clock.time = lambda moment=moment: moment
+            await liveness.look()
+        await liveness.take_over()
+        await liveness.leave()
+
+    liveness = Liveness(publish(app_with(), database), SimpleNamespace(take_from=slow_takeover))
+    asyncio.run(scenario())
+    cut_off.release()
+
+    assert lost == ["a"]
