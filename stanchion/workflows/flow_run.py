@@ -41,9 +41,8 @@ class FlowRun(Caller):
                 await self._finish_visits(flow)
             elif self._in_hand and not verdict.has_more:
                 await self._until_any_ends(list(self._in_hand.values()), wakes)
-            ended = {each: self._in_hand.pop(each) for each, made in list(self._in_hand.items()) if made.done()}
-            unfinished = [visit_id for visit_id, made in ended.items() if not made.result()]
-            flow, wakes = replace(flow, unfinished=unfinished, in_hand=[*self._held_above, *self._in_hand]), self.wakes
+            flow, wakes = self._as_it_stands(flow), self.wakes
+            self._in_hand = {visit_id: made for visit_id, made in self._in_hand.items() if not made.done()}
             if self._is_child and not flow.in_hand:
                 return Ending("running")  # Its parent is free to go on.
             if history_is_long() and not self._in_hand:
@@ -55,11 +54,11 @@ class FlowRun(Caller):
             await asyncio.gather(*self._in_hand.values())
         while under_way := self._under_way():
             wakes = self.wakes
-            await self._run_rest_of_step(replace(flow, unfinished=[], in_hand=[*self._held_above, *self._in_hand]))
-            await self._until_any_ends(under_way, wakes)
+            if await self._run_rest_of_step(self._as_it_stands(flow)):
+                await self._until_any_ends(under_way, wakes)
 
-    async def _run_rest_of_step(self, flow: FlowRef) -> None:
-        """The child ends when it has nothing to do. Until then, it is woken whenever a slot above it comes free."""
+    async def _run_rest_of_step(self, flow: FlowRef) -> bool:
+        """The child is woken whenever a slot above it comes free. Return False if it was terminated."""
         child_id = f"{flow.run_id}.rest.{workflow.uuid4()}"
         child = asyncio.create_task(run_child(steps.FLOW_RUN, flow, child_id, "rest of the step"))
         await self._until_any_ends([child, *self._under_way()], self.wakes)
@@ -68,7 +67,12 @@ class FlowRun(Caller):
             with suppress(FailureError):  # It has ended, or has yet to start and so to read SQL.
                 await workflow.get_external_workflow_handle(child_id).signal(steps.WAKE)
             await self._until_any_ends([child, *under_way], wakes)
-        child.result()
+        return child.result()
+
+    def _as_it_stands(self, flow: FlowRef) -> FlowRef:
+        own = [visit_id for visit_id, made in self._in_hand.items() if not made.done()]
+        unfinished = [visit_id for visit_id, made in self._in_hand.items() if made.done() and not made.result()]
+        return replace(flow, unfinished=unfinished, in_hand=[*self._held_above, *own])
 
     def _under_way(self) -> list[asyncio.Task[bool]]:
         return [made for made in self._in_hand.values() if not made.done()]

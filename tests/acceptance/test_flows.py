@@ -11,7 +11,7 @@ from stanchion import ApiError, App, Approval
 from stanchion.engine.flows import flow_steps
 from stanchion.engine.walk import QUICK_SECONDS
 from stanchion.testing import Stack, call, say
-from tests.support.agent_runs import PATIENCE, closed_histories_from, finished, outcome, with_temporal
+from tests.support.agent_runs import PATIENCE, closed_histories_from, finished, outcome, wait_for_timer, with_temporal
 from tests.support.flows import FlowCase, counting_loop, edge, fan_out, flow_app, flow_of, giving
 from tests.support.refunds import refusal
 from tests.support.waiting import wait_until
@@ -271,6 +271,22 @@ def test_a_slot_that_comes_free_in_an_earlier_history_is_used_at_once(long_fan_o
 
     wait_until(lambda: sent[-2:] == [-1, 10])
     assert (outcome(run.stop()), len(sent)) == (("stopped", "stopped"), 12)
+
+
+def test_the_rest_of_a_step_goes_on_when_its_workflow_is_terminated(long_fan_out, temporal_address):
+    run, sent = long_fan_out([-1, *range(10), -2, 10], max_parallel=2)
+    _, in_the_child = run.pending(2)
+
+    async def terminate_the_child(client):
+        parent = (await client.get_workflow_handle(in_the_child["id"]).describe()).parent_id
+        assert ".rest." in parent
+        await client.get_workflow_handle(parent).terminate()
+
+    wait_for_timer(temporal_address, in_the_child["id"])
+    with_temporal(temporal_address, terminate_the_child)
+
+    wait_until(lambda: sent[-1] == 10)
+    assert run.status_of(in_the_child) == "cancelled"
 
 
 def test_a_cap_holds_across_activities_when_some_visits_are_slow(start_stack, monkeypatch):
