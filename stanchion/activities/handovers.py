@@ -17,7 +17,7 @@ async def hand_over_files(runtime: Runtime, run_id: str, visit_ids: list[str]) -
             await _copy(runtime, handover)
         except StanchionError as error:
             failure = Failure(code="handover_failed", message=f"A file could not be handed over. {error.message}")
-            await runtime.write(handovers.fail_visit, run_id, handover.visit_id, failure)
+            await runtime.write(handovers.fail_visits, run_id, handover.visit_id, failure)
 
 
 async def _copy(runtime: Runtime, handover: handovers.Handover) -> None:

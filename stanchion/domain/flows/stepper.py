@@ -1,6 +1,7 @@
 """One step of a flow: merge what its visits wrote, then work out the next visits."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -174,7 +175,18 @@ def _plan(flow: Flow, scope: Scope, position: Position, ran: set[str]) -> Advanc
 def _in_order(visits: list[Visit]) -> list[Visit]:
     """One visit for each node that plain edges lead to, by name, then those of each for_each."""
     plain = {visit.node: visit for visit in visits if visit.item_index is None}
-    return [*(plain[node] for node in sorted(plain)), *(visit for visit in visits if visit.item_index is not None)]
+    return [*(plain[node] for node in sorted(plain)), *_numbered_through(visits)]
+
+
+def _numbered_through(visits: list[Visit]) -> Iterator[Visit]:
+    """A second for_each into a node counts on from the first, since an index names the folder of a visit's files."""
+    offsets, free = Counter[str](), Counter[str]()
+    for visit in visits:
+        if visit.item_index is not None:
+            if visit.item_index + offsets[visit.node] < free[visit.node]:
+                offsets[visit.node] = free[visit.node]
+            free[visit.node] = (index := visit.item_index + offsets[visit.node]) + 1
+            yield replace(visit, item_index=index)
 
 
 def _next_join(flow: Flow, waiting: set[int], active: set[str]) -> int | None:

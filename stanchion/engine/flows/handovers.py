@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 
 from stanchion.domain.failure import Failure
 from stanchion.domain.workspaces import MAIN, WorkspaceRef
@@ -25,7 +25,9 @@ class Handover:
 def due_for(db: Tx, run_id: str, visit_ids: Sequence[str]) -> list[Handover]:
     """What to copy before these visits begin, from the last visits of the nodes that they name."""
     flow = flows.release_of(db, db.get_one(RunRow, run_id).release_id).flow
-    takers = db.scalars(select(RoleRow).where(RoleRow.id.in_(visit_ids), RoleRow.status == "queued")).all()
+    visits = db.scalars(select(RoleRow).where(RoleRow.id.in_(visit_ids), RoleRow.status == "queued")).all()
+    one_of_each = {(visit.name, visit.workspace): visit for visit in visits}
+    takers = [visit for visit in one_of_each.values() if has_yet_to_begin(db, visit.id)]
     givers = {giver: takers[0].step for taker in takers for giver in flow.nodes[taker.name].files}
     last_visits = {giver: _last_visits(db, run_id, giver, step) for giver, step in givers.items()}
 
@@ -47,11 +49,20 @@ def _last_visits(db: Tx, run_id: str, node: str, before_step: int | None) -> Seq
     return flows.visits_of(db, run_id, step, RoleRow.name == node) if step else []
 
 
+def _served_with(visit: RoleRow) -> Select[RoleRow]:
+    """A tool node's visits share a workspace, and so one copy: a second would undo what the first had edited."""
+    if visit.workspace != MAIN:
+        return select(RoleRow).filter_by(id=visit.id)
+    return select(RoleRow).filter_by(run_id=visit.run_id, step=visit.step, name=visit.name)
+
+
 def has_yet_to_begin(db: Tx, visit_id: str) -> bool:
-    return db.scalar(select(RoleRow.status).filter_by(id=visit_id)) == "queued"
+    return db.scalar(_served_with(db.get_one(RoleRow, visit_id)).where(RoleRow.status != "queued").limit(1)) is None
 
 
-def fail_visit(db: Tx, run_id: str, visit_id: str, failure: Failure) -> None:
+def fail_visits(db: Tx, run_id: str, visit_id: str, failure: Failure) -> None:
     streams.lock(db, run_id)
-    if (visit := db.get_one(RoleRow, visit_id)).status == "queued":
-        endings.end_role(db, db.get_one(RunRow, run_id), visit, error=failure)
+    if has_yet_to_begin(db, visit_id):
+        run = db.get_one(RunRow, run_id)
+        for visit in db.scalars(_served_with(db.get_one(RoleRow, visit_id)).order_by(RoleRow.id)).all():
+            endings.end_role(db, run, visit, error=failure)
