@@ -113,7 +113,8 @@ class OutboxRelay:
     async def _tell_temporal(self, message: OutboxRow) -> RPCError | None:
         try:
             if message.workflow_type is None:
-                await self._temporal.get_workflow_handle(message.workflow_id).signal(WAKE, rpc_timeout=_RPC_TIMEOUT)
+                waiter = self._temporal.get_workflow_handle(message.workflow_id)
+                await waiter.signal(WAKE, args=list((message.argument or {}).values()), rpc_timeout=_RPC_TIMEOUT)
             else:
                 await self._temporal.start_workflow(
                     message.workflow_type,

@@ -30,8 +30,6 @@ from stanchion.store.execution.flow_states import FlowState
 
 # While an activity runs, a visit that ends in the workflow's hands frees no slot.
 SHARING_SECONDS = 1
-# So that a workflow's payloads stay small.
-_MOST_AT_ONCE = 200
 _KEPT_STATES = 200
 
 
@@ -156,7 +154,7 @@ def _with_a_slot(waiting: Iterable[PlannedVisit], under_way: Sequence[PlannedVis
         if taken[_fan_out_of(visit)] < visit.slots:
             taken[_fan_out_of(visit)] += 1
             due.append(visit)
-    return due[: max(0, _MOST_AT_ONCE - len(under_way))]
+    return due[: max(0, flow_steps.MOST_AT_ONCE - len(under_way))]
 
 
 def _is_likely_quick(visit: PlannedVisit, in_hand: Sequence[PlannedVisit]) -> bool:

@@ -69,7 +69,7 @@ def release(db: Changes, run: RunRow, role: RoleRow, operation: OperationRow) ->
         account.reserved = account.reserved.plus(operation.reserved, -1)
     operation.reserved = None
     if role.parent_id is not None:
-        wake_waiters(db.session, run, OperationRow.position.is_(None))
+        wake_waiters(db.session, run, OperationRow.position.is_(None), OperationRow.not_before.is_(None))
 
 
 def wake_waiters(db: Tx, run: RunRow, *only: Any) -> None:

@@ -1,6 +1,7 @@
 """How a workflow takes an operation to its end."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
 from dataclasses import replace
@@ -27,27 +28,35 @@ _LONGEST_HISTORY = 1000
 class Caller:
     def __init__(self) -> None:
         self.wakes = 0
+        # By the operation that they name, or "".
+        self._wakes_for = Counter[str]()
         # Where its activities go, if not to the workflow's own queue.
         self.task_queue: str | None = None
 
     @workflow.signal(name=steps.WAKE)
-    def wake(self) -> None:
-        """It carries nothing and grants nothing: it means "read SQL again"."""
+    def wake(self, operation_id: str = "") -> None:
+        """It grants nothing: it means "read SQL again". It may name a call, so that 200 others that wait do not."""
         self.wakes += 1
+        self._wakes_for[operation_id] += 1
+
+    def _wakes_of(self, argument: object) -> int:
+        if isinstance(argument, Step):
+            return self._wakes_for[""] + self._wakes_for[argument.operation_id]
+        return self.wakes
 
     async def settle(
         self, activity: str, argument: object, summary: str, *, local: bool = False, may_continue_as_new: bool = False
     ) -> Verdict:
         """Run the activity again until it returns a final verdict."""
         while True:
-            wakes = self.wakes
+            wakes = self._wakes_of(argument)
             if local:
                 verdict = await _run_local_activity(activity, argument, summary)
             else:
                 verdict = await _run_activity(activity, argument, summary, self.task_queue)
             if verdict.next == "wait":
                 argument = verdict.batch or argument
-                await self._pause(wakes, verdict.seconds, summary)
+                await self._pause(argument, wakes, verdict.seconds, summary)
                 if may_continue_as_new and history_is_long():
                     workflow.continue_as_new(argument)
             elif verdict.next == "elsewhere":
@@ -55,10 +64,12 @@ class Caller:
             else:
                 return verdict
 
-    async def _pause(self, wakes: int, seconds: float, summary: str) -> None:
+    async def _pause(self, argument: object, wakes: int, seconds: float, summary: str) -> None:
         with suppress(TimeoutError):
             timeout = max(seconds, _SHORTEST_WAIT_SECONDS)
-            await workflow.wait_condition(lambda: self.wakes != wakes, timeout=timeout, timeout_summary=summary)
+            await workflow.wait_condition(
+                lambda: self._wakes_of(argument) != wakes, timeout=timeout, timeout_summary=summary
+            )
 
     async def settle_tool(self, step: Step, label: str, *, local: bool) -> Verdict:
         """`local` is for revision 1 only, which alone marks a call as `quick`."""

@@ -6,7 +6,7 @@ import pytest
 
 from stanchion import Agent, App, Approval, Deny, Patch
 from stanchion.testing import call, http_error, say
-from tests.support.agent_runs import delegate, error_in, finished, outcome, planning
+from tests.support.agent_runs import closed_histories_from, delegate, error_in, finished, outcome, planning
 from tests.support.flows import FlowCase, counting_loop, edge, fan_out, flow_app, flow_of, giving
 from tests.support.mcp_runs import Awkward
 from tests.support.refunds import refund, refund_app
@@ -133,6 +133,53 @@ def test_files_cross_only_when_handed_over(start_stack):
     assert [run.client.download_run_workspace_file(run.id, path) for path in listed[1:3]] == [b"a", b"b"]
     handed, withheld, *_ = stack.model.requests[-1].tool_results
     assert (handed, error_in(withheld)["code"]) == ("Be brief.", "not_found")
+
+
+def saving_its_task(request):
+    return "done" if request.tool_results else call("write_file", {"path": "note.md", "content": request.user_texts[0]})
+
+
+def test_the_visits_of_a_tool_node_share_one_copy_and_keep_each_others_edits(start_stack):
+    edit = {"tool": "edit_file", "input": {"path": "'note.md'", "old": "item", "new": "item + '!'"}}
+    nodes = {"a": WRITER, "fix": edit | {"files": {"a": ["note.md"]}}}
+    flow = flow_of(nodes, edge("a", "fix", for_each="['x', 'y', 'z']", max_parallel=1))
+    run = FlowCase(start_stack(flow_app(flow, tools=["write_file"]), saving_its_task), "xyz")
+
+    assert run.ended()["status"] == "succeeded"
+    assert run.client.download_run_workspace_file(run.id, "note.md") == b"x!y!z!"
+
+
+def test_no_visit_of_a_tool_node_runs_without_the_copy_that_they_share(start_stack):
+    nodes = {"a": WRITER, "b": giving(files={"a": ["note.md"]})}
+    flow = flow_of(nodes, edge("a", "b", for_each="[1, 2, 3]", max_parallel=1))
+    run = FlowCase(start_stack(flow_app(flow, tools=[]), ["I forgot."]))
+
+    assert (outcome(run.ended()), run.now()["usage"]["tool_calls"]) == (("failed", "handover_failed"), 0)
+
+
+def test_two_fan_outs_into_one_node_hand_over_all_their_files(start_stack):
+    nodes = {"split": giving(), "each": WRITER, "collect": giving(files={"each": ["note.md"]})}
+    edges = [edge("split", "each", for_each=items) for items in ("['a', 'b']", "['c']")]
+    flow = flow_of(nodes, *edges, edge("each", "collect"))
+    run = FlowCase(start_stack(flow_app(flow, tools=["write_file"]), saving_its_task))
+    run.ended()
+
+    notes = [run.client.download_run_workspace_file(run.id, f"each/{index}/note.md") for index in range(3)]
+
+    assert notes == [b"a", b"b", b"c"]
+
+
+def test_an_answer_wakes_only_the_visit_that_asked(start_stack, temporal_address):
+    ask = {"tool": "ask_user", "input": {"question": "item"}}
+    run = FlowCase(start_stack(flow_app(fan_out(ask, max_parallel=8))), list("abcdefgh"))
+    asked = wait_until(lambda: len(found := run.client.list_questions()["items"]) == 8 and found)
+
+    for count, question in enumerate(asked, 1):
+        run.client.answer_question(question["id"], "Yes.")
+        wait_until(lambda count=count: run.visits().count(("each", "succeeded")) == count)
+
+    [history] = closed_histories_from(temporal_address, run.id)
+    assert sum(event.HasField("timer_started_event_attributes") for event in history.events) <= 8
 
 
 @pytest.mark.parametrize("taker", [WRITER, giving()], ids=["agent", "tool"])

@@ -151,3 +151,13 @@ def test_erasure_keeps_the_rest_of_a_state_that_had_no_last_checkpoint(database)
     run.write(erasure.erase, run.id, "writer")
 
     assert run.graph().state == {"early": "kept"}
+
+
+def test_a_look_loads_no_more_visits_than_can_run_however_high_the_cap(database, monkeypatch):
+    monkeypatch.setattr(flow_steps, "MOST_AT_ONCE", 5)
+    monkeypatch.setattr(flow_steps, "_VISITS_AHEAD", 2)
+    run = PlayedFlow(publish(flow_app(fan_out(giving("item"), max_parallel=10_000)), database))
+    take_steps(run, list(range(20)))
+    run.advance()
+
+    assert len(run.look().visits) == 7

@@ -1,10 +1,14 @@
 """What goes into a turn's request, and what a turn costs."""
 
+from dataclasses import replace
+
 import pytest
 from sqlalchemy import event
 
 from stanchion.domain.context import Context
-from stanchion.engine.work import ToolAnswer, Work
+from stanchion.domain.messages import ModelFailure
+from stanchion.engine.work import ModelAnswer, ToolAnswer, Work
+from stanchion.store.tables import OutboxRow
 from tests.support.agent_runs import app_with, echo, planner_with
 from tests.support.by_hand import PlayedRun, publish, reply
 
@@ -54,3 +58,15 @@ def test_a_role_waits_for_what_another_has_reserved_until_that_call_commits(data
 
     assert isinstance(run.claim(second), Work)
     assert (run.now().usage.loops, run.role(second.role_id).usage.loops) == (3, 1)
+
+
+def test_the_end_of_a_reservation_wakes_no_call_that_waits_to_retry(database):
+    run = PlayedRun(publish(planner_with(parallel=True, limits={"tokens": 10**6}), database), "helper")
+    delegations = run.calls(*[("delegate", {"executor": "worker", "task": "Go."})] * 2)
+    first, second = (replace(run.next_turn(run.claim(step).child_id), workflow_id="its") for step in delegations)
+    busy = ModelAnswer(ModelFailure("Busy.", retryable=True, retry_after=30), had_output=False)
+    assert run.record(run.claim(first), busy).next == "wait"
+
+    run.record(run.claim(second), reply("Done."))
+
+    assert not run.write(lambda db: db.query(OutboxRow).filter_by(workflow_id="its").count())

@@ -29,6 +29,8 @@ from stanchion.store.execution import contexts, flow_states, flows, runs
 from stanchion.store.execution.flow_states import FlowState
 from stanchion.store.tables import OperationRow, RoleRow, RunRow
 
+# Visits under way, so that a workflow's payloads stay small.
+MOST_AT_ONCE = 200
 # How many visits of a fan-out are looked at, beyond those that it has slots for.
 _VISITS_AHEAD = 100
 _WHOLE_RESULT_TOKENS = 10**9
@@ -196,7 +198,7 @@ def _add_visit(db: Changes, run: RunRow, release: FlowRelease, step: int, positi
         parent_id=flows.root_id(run.id),
         step=step,
         item_index=visit.item_index,
-        max_parallel=visit.max_parallel,
+        max_parallel=min(visit.max_parallel, MOST_AT_ONCE),
         limits=tighter_limits(own, node.limits),
         workspace=visit_id if node.agent else MAIN,
         sources=[int(label.removeprefix("s")) for label in visit.attached] if node.agent else None,

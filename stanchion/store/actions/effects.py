@@ -76,8 +76,9 @@ def learn(db: Tx, effect: EffectRow, news: News, *, receipt: Any = None, error: 
     if "reconciling" in (before, status):
         waits.refresh(db, db.get_one(RunRow, effect.run_id))
     if before != "dispatching":
-        for workflow_id in filter(None, [effect.id, db.get_one(OperationRow, effect.operation_id).waiter]):
-            outbox.wake(db, workflow_id)
+        outbox.wake(db, effect.id)
+        if waiter := db.get_one(OperationRow, effect.operation_id).waiter:
+            outbox.wake(db, waiter, effect.operation_id)
 
 
 def _overrule(db: Tx, effect: EffectRow, code: str, message: str) -> None:

@@ -51,7 +51,7 @@ def close(db: Tx, question: QuestionRow, status: Literal["answered", "cancelled"
         question.status = status
         _announce(db, question)
         if waiter := db.get_one(OperationRow, question.operation_id).waiter:
-            outbox.wake(db, waiter)
+            outbox.wake(db, waiter, question.operation_id)
 
 
 def cancel_all(db: Tx, run: RunRow) -> None:

@@ -47,9 +47,12 @@ def withdraw_run(db: Tx, workflow_id: str) -> None:
     db.stored(_REMOVE, ids=db.scalars(start).all())
 
 
-def wake(db: Tx, workflow_id: str) -> None:
-    if not any(message.workflow_id == workflow_id for message in db.outbox):
-        _post(db, workflow_id, None, None, None)
+def wake(db: Tx, workflow_id: str, operation_id: str | None = None) -> None:
+    """With an operation, only the wait for that one ends."""
+    argument = None if operation_id is None else {"operation_id": operation_id}
+    covering = (each for each in db.outbox if each.workflow_type or each.argument in (None, argument))
+    if not any(message.workflow_id == workflow_id for message in covering):
+        _post(db, workflow_id, None, argument, None)
 
 
 def _post(db: Tx, workflow_id: str, workflow_type: str | None, argument: Any, summary: str | None) -> OutboxRow:
