@@ -26,7 +26,7 @@ EXPECTED = (NotFound, StillRunning, Superseded, Unavailable)
 
 log = logging.getLogger(__name__)
 # By activity. Temporal's count of attempts will not do, since waiting and outages raise it too.
-_bugs_met = RecentValues[int](1000)
+_failures = RecentValues[int](1000)
 
 Attempt = Callable[[], Awaitable[Verdict]]
 
@@ -66,11 +66,19 @@ async def _try(info: activity.Info, step: Attempt, give_up: Attempt | None) -> V
         raise
     except Exception as error:
         log_without_message(f"{info.activity_type} failed in {info.workflow_id}", error)
-        key = f"{info.workflow_run_id}/{info.activity_id}"
-        _bugs_met.put(key, count := (_bugs_met.get(key) or 0) + 1)
+        _failures.put(_name_of(info), count := failures_so_far() + 1)
         if give_up is None or count < _TRIES_AFTER_A_BUG:
             raise
         return await give_up()
+
+
+def failures_so_far() -> int:
+    """Of this activity in this worker, by an exception that is not expected."""
+    return _failures.get(_name_of(activity.info())) or 0
+
+
+def _name_of(info: activity.Info) -> str:
+    return f"{info.workflow_run_id}/{info.activity_id}"
 
 
 async def through_outages(commit: Callable[[], Awaitable[Result]]) -> Result:

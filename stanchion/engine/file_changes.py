@@ -53,8 +53,8 @@ def _has_followed(db: Tx, change: FileChangeRow) -> bool:
     runs = db.scalars(resting.order_by(RunRow.number.desc())).all()
     for run in runs:
         if run.is_open and not sources.readable_by(db, run.principal)(run.basis):
-            endings.request_stop(db, run, _CLOSED, "deletion")
-    task_slots.follow_readings(db, change.scope_id)
+            endings.request_stop(db, run, CLOSED, "deletion")
+    task_slots.follow_reading(db, change.scope_id, change.file_id)
     if not is_deleted:
         return True
     if not redaction.redact_grid_calls(db, change.scope_id, change.file_id) or any(run.is_open for run in runs):

@@ -15,8 +15,6 @@ from stanchion.store.actions import approvals, memory, repeats
 from stanchion.store.reviews import sources
 from stanchion.store.tables import ApprovalRow
 
-_SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 2, 60
-
 
 def pass_gate(call: Kind, tool: ToolDeclaration) -> Examine | Verdict | None:
     """Return a job or a verdict to wait on, or None having failed the call, cleared it or sent it back to its hooks."""
@@ -47,9 +45,7 @@ def _examine(call: Kind, tool: ToolDeclaration, sent: list[Sent]) -> Examine | V
         return None
     needs_files = tool.file_parameters or any({FILES, CREDIT_NOTES} & set(each) for each in tool.sourced.values())
     if needs_files and any(source.reading.status == "reading" for source in material.values()):
-        # Ever less often, since each look adds to the workflow's history, which has a limit.
-        waited = (db.now - (row.started_at or db.now)).total_seconds()
-        return call.wait(min(max(waited / 4, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS))
+        return call.wait()
     at_least = (tool.rules or [OWNERS_CONSENT])[:1] if sent else []
     is_overtaken = examined is not None and sent and not (examined.rules or examined.refusal)
     if examined is None or is_overtaken or not sources.still_stand(db, run, examined.files):

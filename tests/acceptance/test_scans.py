@@ -5,7 +5,10 @@ import io
 import pytest
 from PIL import Image
 
+from stanchion.activities.reading import FileReader
 from stanchion.client import ApiError
+from stanchion.documents import isolated
+from stanchion.domain.errors import Unavailable
 from stanchion.engine.reviews.task_slots import SLOTS
 from tests.support.agent_runs import with_temporal
 from tests.support.desk import PLAN, checkpoint, finding, signed_in
@@ -138,3 +141,18 @@ def test_a_page_is_an_image_for_those_who_can_read_the_file_and_for_no_one_else(
     assert ben.get_page(file, 2) == page.content
     desk.client.delete_file(file)
     assert refusal(desk.client.get_page, file, 1) == (404, "not_found")
+
+
+def test_an_outage_uses_up_no_tries_of_a_reader_that_is_killed(start_stack, monkeypatch):
+    errors = [Unavailable("database_unavailable", "It is down.")] * 2 + [isolated.ReaderCrashed("damaged", "Killed.")]
+    recognise = FileReader._recognise
+
+    async def recognise_after_trouble(*arguments):
+        if errors:
+            raise errors.pop(0)
+        return await recognise(*arguments)
+
+    monkeypatch.setattr(FileReader, "_recognise", recognise_after_trouble)
+    client = start_stack().client()
+
+    assert once_read(client, client.upload_file(("a.tiff", INVOICE)))["status"] == "ready"

@@ -1,7 +1,6 @@
 """Where an action's values came from, who sees that, and the ways in which a value might be laundered."""
 
 import json
-from datetime import timedelta
 from decimal import Decimal
 from unittest.mock import Mock
 
@@ -342,15 +341,19 @@ def test_a_call_and_a_flow_wait_for_a_file_that_is_still_being_read(database):
     assert (run.fate(step), len(flow.advance())) == ("needs_approval", 1)
 
 
-def test_a_call_looks_ever_less_often_at_a_file_that_is_being_read(database, clock):
+def test_a_call_that_waits_for_a_file_does_not_poll_and_is_woken_once_it_is_read(database):
     run = Payment(publish(payments_app(each_file({"agent": "payer", "attach": "item"})), database))
-    run.write(lambda db: db.query(ReadingRow).update({"status": "reading"}))
-    (step, _), pauses = run.ask(), []
-    for seconds in (0, 40, 960):
-        clock.now += timedelta(seconds=seconds)
-        pauses.append(run.claim(step).seconds)
 
-    assert pauses == [2, 10, 60]
+    def woken_when(status, tell):
+        with database.transaction() as db:
+            db.query(ReadingRow).update({"status": status})
+            tell(db, run.scope, run.file)
+            return run.id in [message.workflow_id for message in db.outbox]
+
+    assert not woken_when("reading", task_slots.show_progress)
+    assert (run.ask()[1], run.progress.seconds) == ("wait", run.now().limits.seconds)
+    assert not woken_when("reading", task_slots.follow_reading)
+    assert woken_when("ready", task_slots.follow_reading)
 
 
 def each_file(node):

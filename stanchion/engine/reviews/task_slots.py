@@ -1,14 +1,21 @@
 """When a background task begins: once its files have been read and its conversation has a free slot, in order."""
 
 import math
+from collections.abc import Callable, Container
+from functools import cache, partial
 from itertools import islice
+
+from sqlalchemy import select
 
 from stanchion.domain.agents import REVIEWER
 from stanchion.domain.cards import Phase
 from stanchion.domain.passages import describe_progress
 from stanchion.domain.steps import RoleRef, Verdict
 from stanchion.domain.text import counted
+from stanchion.domain.views import OPEN_STATUSES
+from stanchion.engine import operations
 from stanchion.engine.host import Host
+from stanchion.engine.operations import Stage
 from stanchion.review.approach import choose_approach
 from stanchion.review.reviewer import limits_for_parts, part_tokens, reviewer_limits
 from stanchion.store import definitions
@@ -17,7 +24,7 @@ from stanchion.store.events import outbox, streams
 from stanchion.store.execution import runs
 from stanchion.store.reviews import cards, grids, sources
 from stanchion.store.reviews.sources import Material
-from stanchion.store.tables import CardRow, RoleRow, RunRow
+from stanchion.store.tables import CardRow, OperationRow, RoleRow, RunRow
 
 SLOTS = 3
 LOOK_AGAIN_SECONDS = 3600
@@ -43,7 +50,8 @@ def take_slot(db: Tx, host: Host, role: RoleRef) -> Verdict:
 def _due(db: Tx, conversation_id: str) -> list[RunRow]:
     tasks = runs.open_runs(db, conversation_id, "task")
     free = SLOTS - sum(task.status != "queued" for task in tasks)
-    ready = (task for task in tasks if task.status == "queued" and reading_phase(db, task) is None)
+    replaced = cache(partial(sources.replacements, db, conversation_id))
+    ready = (task for task in tasks if task.status == "queued" and reading_phase(db, task, replaced) is None)
     return list(islice(ready, max(free, 0)))
 
 
@@ -52,33 +60,42 @@ def wake_next(db: Tx, conversation_id: str) -> None:
         outbox.wake(db, run.workflow_id)
 
 
-def reading_phase(db: Tx, run: RunRow) -> Phase | None:
-    """None once the task has no file left to wait for."""
-    material = grids.being_read(db, run) if run.is_grid else sources.material_of(db, run).values()
+def reading_phase(db: Tx, run: RunRow, replaced: Callable[[], Container[str]] | None = None) -> Phase | None:
+    """None once it has no file left to wait for. Many tasks of a conversation can share one `replaced`."""
+    if run.is_grid:  # Its card names no file.
+        count, pages = grids.left_to_read(db, run)
+        label = f"Reading {counted(count, 'file')}: {counted(pages, 'scanned page')} to go"
+        return Phase(id="reading_files", label=label, observed_at=db.now) if count else None
+    material = sources.material_of(db, run, replaced() if replaced and run.sources else None).values()
     if not (unread := [each for each in material if each.reading.status == "reading"]):
         return None
-    if run.is_grid:  # Its card names no file.
-        pages = counted(sum(each.reading.scans - each.reading.scans_done for each in unread), "scanned page")
-        return Phase(
-            id="reading_files", label=f"Reading {counted(len(unread), 'file')}: {pages} to go", observed_at=db.now
-        )
     first = max(unread, key=lambda each: each.reading.scans_done)
     label = describe_progress(first.file.name, first.reading.scans_done, first.reading.scans)
     others = f", and {len(unread) - 1} more to read" if len(unread) > 1 else ""
     return Phase(id="reading_files", label=label + others, observed_at=db.now)
 
 
-def follow_readings(db: Tx, conversation_id: str) -> None:
-    """A file has been read further, or has gone. Show that on the cards that wait, and wake those that can begin."""
+def show_progress(db: Tx, conversation_id: str, file_id: str) -> None:
+    """On the cards that wait for this file."""
     streams.lock(db, conversation_id)
-    for run in runs.open_runs(db, conversation_id, "task"):
+    concerned = RunRow.is_grid | sources.rests_on(RunRow.basis, file_id)
+    waiting = select(RunRow).filter_by(scope_id=conversation_id, kind="task", status="queued").where(concerned)
+    for run in db.scalars(waiting.order_by(RunRow.number)).all():
+        card, phase = cards.card_of(db, run), reading_phase(db, run)
+        if (phase and phase.label) != (card.task.phase and card.task.phase.label):
+            cards.write_task(db, card, phase=phase, last_activity_at=db.now)
+
+
+def follow_reading(db: Tx, conversation_id: str, file_id: str) -> None:
+    """A file has been read, or has gone. Show that, and wake whatever can now go on."""
+    show_progress(db, conversation_id, file_id)
+    begun_or_flow = (RunRow.status != "queued") | (RunRow.kind == "flow")
+    others = select(RunRow).filter_by(scope_id=conversation_id).where(RunRow.status.in_(OPEN_STATUSES), begun_or_flow)
+    for run in [run for run in db.scalars(others).all() if reading_phase(db, run) is None]:
         if run.status == "queued":
-            card, phase = cards.card_of(db, run), reading_phase(db, run)
-            if (phase and phase.label) != (card.task.phase and card.task.phase.label):
-                cards.write_task(db, card, phase=phase, last_activity_at=db.now)
-    for run in runs.open_runs(db, conversation_id, "flow"):
-        if run.status == "queued" and reading_phase(db, run) is None:
             outbox.wake(db, run.workflow_id)
+        else:
+            operations.wake_waiters(db, run, OperationRow.stage == Stage.ATTEMPT, OperationRow.position.is_not(None))
     wake_next(db, conversation_id)
 
 

@@ -22,7 +22,7 @@ from stanchion.store.events import streams
 from stanchion.store.people import access
 from stanchion.store.reviews import cards, files, sources
 from stanchion.store.reviews.sources import Material
-from stanchion.store.tables import CardRow, ConversationRow, GridRow, ReadingRow, RunRow, SourceRow
+from stanchion.store.tables import CardRow, ConversationRow, GridRow, RunRow, SourceRow
 
 _PROGRESS_INTERVAL = timedelta(seconds=1)
 
@@ -104,10 +104,9 @@ def material_of(db: Tx, card: CardRow, row: GridRow, principal: Principal) -> Ma
     return None
 
 
-def being_read(db: Tx, run: RunRow) -> list[Material]:
+def left_to_read(db: Tx, run: RunRow) -> tuple[int, int]:
     numbers = select(GridRow.source).join(CardRow).where(CardRow.run_id == run.id, GridRow.state == "pending")
-    wanted = SourceRow.number.in_(numbers) & (ReadingRow.status == "reading")
-    return [material for _, material in sources.readings_where(db, run.scope_id, wanted)]
+    return sources.left_to_read(db, run.scope_id, SourceRow.number.in_(numbers))
 
 
 def find_cell(db: Tx, principal: Principal, card_id: str, file_id: str, key: str) -> tuple[CardRow, GridRow, Question]:

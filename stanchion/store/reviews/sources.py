@@ -1,12 +1,12 @@
 """The numbered sources of a conversation, and what a run has been given of them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Text, bindparam, cast, select
+from sqlalchemy import ColumnElement, Executable, Text, bindparam, cast, func, select
 from sqlalchemy.orm import InstrumentedAttribute, object_session
 
 from stanchion.domain.access import Basis, Principal, joined
@@ -170,14 +170,23 @@ def readings_where(db: Tx, conversation_id: str, wanted: ColumnElement[bool]) ->
     return _readings(db, _READINGS.where(wanted), conversation=conversation_id)
 
 
+def left_to_read(db: Tx, conversation_id: str, wanted: ColumnElement[bool]) -> tuple[int, int]:
+    """How many of these sources are still being read, and their scanned pages to go."""
+    unread = _READINGS.where(wanted, ReadingRow.status == "reading").order_by(None)
+    counts = unread.with_only_columns(func.count(SourceRow.number), func.sum(ReadingRow.scans - ReadingRow.scans_done))
+    count, pages = db.execute(counts, {"conversation": conversation_id}).one()
+    return count, pages or 0
+
+
 def _readings(db: Tx, query: Executable, **values: Any) -> list[tuple[FileRow, Material]]:
     rows = db.execute(query, values)
     return [(file, Material(number, version, reading)) for number, file, version, reading in rows]
 
 
-def material_of(db: Tx, run: RunRow) -> dict[int, Material]:
+def material_of(db: Tx, run: RunRow, replaced: Container[str] | None = None) -> dict[int, Material]:
     """The sources whose files can be read, and have not been replaced."""
-    replaced = replacements(db, run.scope_id) if run.sources else {}
+    if replaced is None:
+        replaced = replacements(db, run.scope_id) if run.sources else {}
     return {
         source.number: source
         for file, source in readings_of(db, run)
