@@ -5,14 +5,14 @@ from sqlalchemy import delete, func, select
 from stanchion.domain.failure import Failure
 from stanchion.engine import endings
 from stanchion.engine.reviews import task_slots
-from stanchion.store.actions import approvals, repeats
+from stanchion.store.actions import approvals, memory, repeats
 from stanchion.store.db.transaction import Tx
 from stanchion.store.events import streams
 from stanchion.store.execution import redaction
 from stanchion.store.reviews import cards, grids, sources
 from stanchion.store.tables import FileChangeRow, FileRow, RunRow, StreamRow
 
-_CLOSED = Failure(code="stopped", message="It was stopped because a file that it rests on was deleted or closed.")
+CLOSED = Failure(code="stopped", message="It was stopped because a file that it rests on was deleted or closed.")
 
 
 def pending(db: Tx, file_id: str) -> list[FileChangeRow]:
@@ -60,6 +60,8 @@ def _has_followed(db: Tx, change: FileChangeRow) -> bool:
     if not redaction.redact_grid_calls(db, change.scope_id, change.file_id) or any(run.is_open for run in runs):
         return False
     repeats.keep_for_relatives(db, change.scope_id)
-    for run in runs:
+    memory.forget_what_rests_on(db, change.file_id)  # Again, for what these runs remembered before they stopped.
+    # The oldest first, since a run keeps its edits of an earlier one's entries only while those stand.
+    for run in reversed(runs):
         redaction.redact_run(db, run)
     return True

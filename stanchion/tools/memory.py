@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
+from stanchion.domain.access import joined
 from stanchion.domain.errors import StanchionError
 from stanchion.domain.failure import Failure, failure_of
 from stanchion.engine.calls.kind import Kind
@@ -21,6 +22,8 @@ def recall(call: Kind, arguments: dict[str, Any]) -> dict[str, Any]:
     names = [arguments["scope"]] if "scope" in arguments else [memory.USER, "project"]
     scopes = [memory.scope_id(run.principal, _scope(run, name)) for name in names]
     entries = memory.readable_entries(call.db.session, run.principal, scopes, arguments.get("key"))
+    lost = sources.hold(call.db.session, run.principal, joined(*(entry.basis for entry in entries)))
+    entries = [entry for entry in entries if lost.isdisjoint(entry.basis)]
     sources.inherit_basis(run, *(entry.basis for entry in entries))
     call.row.memory_read = {entry.id: entry.version for entry in entries}
     # The first reading counts: the run may already have acted on it.

@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, delete, select, update
 
+from stanchion.domain.failure import Failure
 from stanchion.domain.flows.derivation import Reach, output_reads
 from stanchion.domain.steps import DeletionRef
 from stanchion.engine.deletion import flow_erasure
@@ -93,11 +94,16 @@ def _erase_results(db: Tx, run: RunRow, reached: Reach) -> None:
     position = flow_states.load(db, run.id, flow).position
     kept = {key: value for key, value in position.state.items() if key not in keys}
     flow_states.save_checkpoint(db, run.id, position.model_copy(update={"state": kept}))
-    redaction.redact_visits(db, run, flow_erasure.visits_reached(run, reached), _ERASED)
+    visits, root = flow_erasure.visits_reached(run, reached), runs.root_of(db, run)
+    redaction.redact_visits(db, run, visits, _ERASED)
     if output_reads(flow, keys):
-        run.output = runs.root_of(db, run).output = None
-        for event in db.scalars(select(EventRow).filter_by(stream_id=run.id, type="run.finished")).all():
-            event.data = {"run": {**event.data["run"], "output": None}}
+        run.output = root.output = None
+    # A flow's error quotes that of the visit which failed it.
+    if run.error and db.scalar(visits.where(RoleRow.status == "failed").limit(1)):
+        run.error = root.error = Failure(code=run.error.code, message=_ERASED)
+    ending = {"output": run.output, "error": run.error and run.error.model_dump(mode="json")}
+    for event in db.scalars(select(EventRow).filter_by(stream_id=run.id, type="run.finished")).all():
+        event.data = {"run": event.data["run"] | ending}
 
 
 def _blank_events(db: Tx, scope_id: str, which: ColumnElement[bool]) -> None:

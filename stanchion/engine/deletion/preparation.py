@@ -6,7 +6,7 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Select, select
 
 from stanchion.domain import steps
-from stanchion.domain.access import Principal
+from stanchion.domain.access import Basis, Principal
 from stanchion.domain.effects import UNSETTLED
 from stanchion.domain.failure import Failure
 from stanchion.domain.schemas import digest
@@ -20,7 +20,7 @@ from stanchion.store.db.transaction import Tx
 from stanchion.store.definitions import AGENT, FLOW
 from stanchion.store.events import outbox, streams
 from stanchion.store.people import access
-from stanchion.store.reviews import files, learning
+from stanchion.store.reviews import files, learning, sources
 from stanchion.store.tables import (
     ConversationRow,
     DefinitionRow,
@@ -94,6 +94,17 @@ def note_file_changes(db: Tx, file_ids: Iterable[str]) -> None:
     db.add_all(FileChangeRow(id=new_id("chg"), file_id=file_id, scope_id=scope_id) for file_id, scope_id in changes)
     for reference in _in_batches(file_id for file_id, _ in changes):
         start(db, reference)
+
+
+def note_read(db: Tx, scope_id: str, run_id: str, basis: Basis) -> None:
+    """The run has read what rests on this. If a change has just passed it by, it follows now."""
+    streams.lock(db, scope_id)
+    run = db.get_one(RunRow, run_id)
+    lost = sources.hold(db, run.principal, basis) - run.basis.keys()
+    sources.inherit_basis(run, basis)
+    if lost and run.is_open:
+        endings.request_stop(db, run, file_changes.CLOSED, "deletion")
+    note_file_changes(db, lost)
 
 
 def _in_batches(file_ids: Iterable[str]) -> list[DeletionRef]:

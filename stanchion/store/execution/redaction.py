@@ -13,6 +13,7 @@ from stanchion.domain.context import EntryKind
 from stanchion.domain.hiding import HIDDEN, hidden_error, hidden_task, without_text
 from stanchion.review.checkpoints import Ledger
 from stanchion.store.db.transaction import Tx
+from stanchion.store.execution import flow_states
 from stanchion.store.people.visibility import Visibility
 from stanchion.store.reviews import sources
 from stanchion.store.tables import (
@@ -46,7 +47,9 @@ def redact_run(db: Tx, run: RunRow) -> None:
         card.task, card.ledger = hidden_task(card.task, for_owner=True), Ledger()
     forget_what_was_carried(db, run)
     if flow := db.get(FlowStateRow, run.id):
-        flow.position = flow.position.model_copy(update={"state": {}})
+        # At its last step, or its emptied visits would be replayed onto this.
+        step = max(flow.position.step, flow_states.present_step(db, run.id))
+        flow.position = flow.position.model_copy(update={"step": step, "state": {}})
         flow.files = None
     for approval in db.scalars(select(ApprovalRow).filter_by(run_id=run.id)).all():
         approval.evidence = [each.without_quote() for each in approval.evidence]

@@ -9,7 +9,6 @@ from sqlalchemy import select
 from stanchion.domain.access import Basis, Principal, joined
 from stanchion.domain.workspaces import MAIN
 from stanchion.store.db.transaction import Tx
-from stanchion.store.events import streams
 from stanchion.store.reviews import sources
 from stanchion.store.tables import FileRow, RunRow, WorkspaceFileRow
 
@@ -66,8 +65,3 @@ def origins(db: Tx, reader: Principal, scope_id: str, modified: Mapping[str, dat
         return Origin(bases, not can_read(joined(*bases.values())), is_void)
 
     return {path: origin(path, at) for path, at in modified.items()}
-
-
-def note_read(db: Tx, scope_id: str, run_id: str, basis: Basis) -> None:
-    streams.lock(db, scope_id)
-    sources.inherit_basis(db.get_one(RunRow, run_id), basis)

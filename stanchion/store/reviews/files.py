@@ -50,15 +50,17 @@ def readable_where(principal: Principal, version: InstrumentedAttribute[int]) ->
     return is_open | (FileRow.owner == principal.name)
 
 
-def hold(db: Tx, file_ids: Collection[str]) -> None:
-    """Keep them from being deleted until the commit."""
-    held = select(FileRow.id).where(FileRow.id.in_(file_ids)).order_by(FileRow.id).with_for_update(read=True)
-    if len(db.scalars(held).all()) < len(file_ids):
-        raise NotFound("not_found", "One of the files has just been deleted. Try again without it.")
+def hold(db: Tx, file_ids: Collection[str]) -> dict[str, FileRow]:
+    """Those that exist. A change of one waits for the commit, and so finds whatever has come to rest on it."""
+    present = select(FileRow).where(FileRow.id.in_(list(file_ids))).order_by(FileRow.id).with_for_update(read=True)
+    return {file.id: file for file in db.scalars(present.execution_options(populate_existing=True))} if file_ids else {}
 
 
 def readable_file(db: Tx, principal: Principal, file_id: str, *, lock: bool = False) -> FileRow:
-    file = db.get(FileRow, file_id, with_for_update=lock or None)
+    return _if_readable(principal, file_id, db.get(FileRow, file_id, with_for_update=lock or None))
+
+
+def _if_readable(principal: Principal, file_id: str, file: FileRow | None) -> FileRow:
     if file is None or not may_read(principal, file):
         raise NotFound("not_found", f"There is no file {shorten(file_id, 60)} that you can read. Upload it first.")
     return file
@@ -68,7 +70,8 @@ def attachments(db: Tx, principal: Principal, file_ids: Sequence[str], most: int
     if len(file_ids) > most:
         message = f"A message may have {most} files at most (STANCHION_MAX_FILES_PER_MESSAGE). Send them in parts."
         raise TooLarge("too_many_files", message)
-    return [current_version(db, readable_file(db, principal, each)) for each in dict.fromkeys(file_ids)]
+    held = hold(db, file_ids)
+    return [current_version(db, _if_readable(principal, each, held.get(each))) for each in dict.fromkeys(file_ids)]
 
 
 def own_file(db: Tx, principal: Principal, file_id: str, *, lock: bool = True) -> FileRow:

@@ -217,16 +217,19 @@ def still_stand(db: Tx, run: RunRow, versions: Mapping[str, int]) -> bool:
     """Whether none of these files was replaced or deleted. The shared lock holds a change off until the commit."""
     if not versions:
         return True
-    present = select(FileRow.id, FileRow.version).where(FileRow.id.in_(versions)).order_by(FileRow.id)
-    found = {file.id: file.version for file in db.execute(present.with_for_update(read=True))}
+    found = {file.id: file.version for file in files.hold(db, versions).values()}
     return found == versions and replacements(db, run.scope_id).keys().isdisjoint(versions)
 
 
+def hold(db: Tx, principal: Principal, basis: Basis) -> set[str]:
+    """For a basis that a run is about to inherit. Return its files that have been deleted or closed meanwhile."""
+    found = files.hold(db, basis)
+    return {key for key, at in basis.items() if key not in found or not files.may_read(principal, found[key], at)}
+
+
 def hold_readable(db: Tx, run: RunRow) -> None:
-    """For a run that begins with copied text. A deletion waits for the commit, and so finds the copy too."""
-    present = select(FileRow).where(FileRow.id.in_(list(run.basis))).order_by(FileRow.id).with_for_update(read=True)
-    found = {file.id: file for file in db.scalars(present.execution_options(populate_existing=True))}
-    if not all(key in found and files.may_read(run.principal, found[key], at) for key, at in run.basis.items()):
+    """For a run that begins with copied text."""
+    if hold(db, run.principal, run.basis):
         raise Conflict("hidden", "A file that the run rests on has just been deleted or closed. Choose another run.")
 
 

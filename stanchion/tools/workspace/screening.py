@@ -9,6 +9,7 @@ from pathlib import Path
 
 from stanchion.domain.access import Principal, joined
 from stanchion.domain.workspaces import MAIN, WorkspaceRef
+from stanchion.engine.deletion import preparation
 from stanchion.store.db.database import Database
 from stanchion.store.execution import saves
 from stanchion.store.execution.saves import Origin
@@ -35,7 +36,7 @@ class Screen:
         """The run now rests on what that file rests on or, with no path, on what they all do."""
         read = [origin.basis for name, origin in (await self.origins()).items() if path in (None, name)]
         if basis := joined(*read):
-            await self.database.write(saves.note_read, self.workspace.scope_id, self.workspace.run_id, basis)
+            await self.database.write(preparation.note_read, self.workspace.scope_id, self.workspace.run_id, basis)
 
     async def apply(self, patience: float) -> None:
         await self.workspaces.clear_leftovers(self.workspace)

@@ -47,8 +47,9 @@ class WorkspaceTools:
                 screen = Screen(self._workspaces, self._database, job.workspace, job.principal)
                 if name in _READS:
                     await screen.apply(job.timeout)
+                    # Before and after, since at any moment a deletion may take the file away, or a run save it.
+                    await screen.note_read(_path_read(job))
                     answer = await asyncio.to_thread(_READS[name], files, **job.arguments)
-                    # Afterwards, since another run may save the file at any moment.
                     await screen.note_read(_path_read(job))
                     return answer
                 async with self._as_only_writer(job) as lock:
