@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from itertools import chain
 from math import inf
-from typing import Annotated, Any, NoReturn, get_args, get_type_hints
+from typing import Annotated, Any, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
@@ -15,7 +15,7 @@ from pydantic_core import to_json
 
 from stanchion.domain.declarations import ToolDeclaration
 from stanchion.domain.defaults import stated_default, with_defaults
-from stanchion.domain.faults import unknown_name
+from stanchion.domain.faults import one_line_of, unknown_name
 from stanchion.domain.schemas import Schema, WithDecimalPattern, parse_json, schema_fault
 from stanchion.domain.text import storable_json
 from stanchion.tools.context import ToolContext
@@ -120,17 +120,28 @@ class FunctionTool:
         return fields
 
     def bound(self, context: ToolContext, open_file: Callable[[str], File]) -> Callable[[], Any]:
-        """The call, ready to make. Raises pydantic's ValidationError for what the schema could not express."""
+        """The call, ready to make. Its arguments are validated as part of it, since a validator is the app's code."""
+
+        def call() -> Any:
+            return self._function(**self._validated(context, open_file))
+
+        async def call_on_the_loop() -> Any:
+            return await call()
+
+        return call_on_the_loop if inspect.iscoroutinefunction(self._function) else call
+
+    def _validated(self, context: ToolContext, open_file: Callable[[str], File]) -> dict[str, Any]:
         try:
             values = self._arguments.model_validate(context.arguments)
-            arguments = {name: getattr(values, field) for field, name in self._parameters.items()}
-            arguments |= {name: opened(arguments[name], open_file) for name in self._file_parameters}
-        except ValidationError:
-            raise
-        except Exception as error:
-            # A validator is the app's code, so its crash is reported as the tool's.
-            return partial(_raise, error)
-        return partial(self._function, **arguments, **dict.fromkeys(self._context_parameters, context))
+        except ValidationError as error:
+            raise InvalidArguments(one_line_of(error.errors())) from None
+        arguments = {name: getattr(values, field) for field, name in self._parameters.items()}
+        arguments |= {name: opened(arguments[name], open_file) for name in self._file_parameters}
+        return arguments | dict.fromkeys(self._context_parameters, context)
+
+
+class InvalidArguments(ValueError):
+    """They break a rule that the schema could not express."""
 
 
 def _require_plain_function(name: str, function: Callable[..., Any]) -> None:
@@ -139,10 +150,6 @@ def _require_plain_function(name: str, function: Callable[..., Any]) -> None:
         raise TypeError(f"The tool {name} is a {type(function).__name__}. Wrap it in a function with annotations.")
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise TypeError(f"The tool {name} yields, but a call has one result. Return a list.")
-
-
-def _raise(error: Exception) -> NoReturn:
-    raise error
 
 
 class TooLarge(ValueError):

@@ -28,7 +28,9 @@ class UserCodeError(Exception):
     def traceback(self) -> str:
         """From the app's own frame on. A long one keeps its end, where the cause is."""
         frames = self.error.__traceback__
-        text = "".join(format_exception(type(self.error), self.error, frames and frames.tb_next))
+        while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
+            frames = frames.tb_next
+        text = "".join(format_exception(type(self.error), self.error, frames))
         return storable(text[-_LONGEST_TRACEBACK:]).rstrip()
 
 

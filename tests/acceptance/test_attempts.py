@@ -4,9 +4,13 @@ import asyncio
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from threading import Event
+from typing import Annotated
 
+import pytest
+from pydantic import AfterValidator
 from temporalio import activity
 
+from stanchion import App
 from stanchion.activities import guard
 from stanchion.engine import path
 from stanchion.engine.work import StillRunning
@@ -106,3 +110,21 @@ def test_an_error_that_cannot_be_printed_still_fails_its_call_at_once(start_stac
     run = Run(start_stack(app_with(in_a_thread, on_a_loop), [call("in_a_thread") + call("on_a_loop"), "done"]))
 
     assert (outcome(run.ended()), run.attempts("tool")) == (("succeeded", "done"), [["failed"], ["failed"]])
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_validator_that_hangs_times_its_call_out_and_holds_up_no_worker(start_stack, is_async):
+    app, release = App(), Event()
+    Key = Annotated[str, AfterValidator(lambda key: release.wait(60) and key)]  # noqa: N806
+
+    def in_a_thread(key: Key): ...
+
+    async def on_a_loop(key: Key): ...
+
+    app.tool(name="find", effect="read", timeout=0.5)(on_a_loop if is_async else in_a_thread)
+    run = Run(start_stack(app_with(app=app, tools=["find"]), [call("find", {"key": "a"}), "done"]))
+    try:
+        assert outcome(run.client.get_run(run.id, wait=30)) == ("succeeded", "done")
+    finally:
+        release.set()
+    assert run.operations("tool")[0]["error"]["code"] == "tool_timeout"

@@ -10,10 +10,10 @@ from functools import cache, partial
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from stanchion import App, ToolContext
-from stanchion.tools.functions import FunctionTool, as_json
+from stanchion.tools.functions import FunctionTool, InvalidArguments, as_json
 
 
 class Colour(Enum):
@@ -74,7 +74,7 @@ def test_arguments_arrive_as_the_annotated_types():
 
     assert declared(ship).arguments_schema.faults(arguments) is None
     assert called(ship, arguments) == (Address(city="Oslo"), Parcel(date(2025, 3, 1)), Colour.RED, "ana")
-    with pytest.raises(ValidationError, match=r"parcel\.sent"):
+    with pytest.raises(InvalidArguments, match=r"parcel\.sent"):
         called(ship, arguments | {"parcel": {"sent": "tomorrow"}})
 
 

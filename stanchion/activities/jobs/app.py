@@ -8,21 +8,18 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
-
 from stanchion import stalls
 from stanchion.activities.guard import through_outages
 from stanchion.activities.jobs.given_files import open_file
 from stanchion.domain.errors import NotFound
 from stanchion.domain.failure import Failure, reported
-from stanchion.domain.faults import one_line_of
 from stanchion.domain.hooks import UNCHANGED, BadPatch, Deny, Patch, check_one_value_each
 from stanchion.domain.text import reportable, shorten
 from stanchion.engine.work import HookAnswer, ListTools, RunHook, RunTool, ToolAnswer, ToolLists
 from stanchion.store.db.database import Database
 from stanchion.telemetry import log_without_message
 from stanchion.tools.context import ToolContext, ToolError
-from stanchion.tools.functions import TooLarge, as_json
+from stanchion.tools.functions import InvalidArguments, TooLarge, as_json
 from stanchion.tools.oversize import too_large
 from stanchion.tools.registry import Registry
 from stanchion.tools.user_code import UserCode, UserCodeError
@@ -70,10 +67,7 @@ class AppJobs:
             return await self._run_own_tool(job, context)
 
     async def _run_own_tool(self, job: RunTool, context: ToolContext) -> ToolAnswer:
-        try:
-            call = self._registry.tools[job.tool.name].bound(context, partial(open_file, self._database, job.files))
-        except ValidationError as error:
-            return _failed("invalid_arguments", f"{one_line_of(error.errors())}. Correct that and call it again.")
+        call = self._registry.tools[job.tool.name].bound(context, partial(open_file, self._database, job.files))
         doubt = _doubt(job)
         try:
             async with stalls.Timeout(job.timeout + job.late_seconds):
@@ -81,6 +75,8 @@ class AppJobs:
         except TimeoutError:
             return timed_out(job)
         except UserCodeError as raised:
+            if isinstance(raised.error, InvalidArguments):
+                return _failed("invalid_arguments", f"{raised.text}. Correct that and call it again.")
             if isinstance(raised.error, ToolError):
                 return _failed("tool_error", raised.text)
             log_without_message(f"The tool {job.tool.name} raised in {job.run_id}", raised.error)
