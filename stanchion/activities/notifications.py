@@ -1,6 +1,7 @@
 """Telling an observer or webhook of one event, at least once, without holding anything up."""
 
 import logging
+import random
 from datetime import timedelta
 from functools import partial
 
@@ -8,9 +9,11 @@ import httpx2
 
 from stanchion import stalls
 from stanchion.domain.steps import NotificationRef, Verdict
+from stanchion.domain.views import Event
 from stanchion.runtime import Runtime
 from stanchion.store.events import streams, subscriptions
 from stanchion.telemetry import log_without_message
+from stanchion.tools.observers import Observer
 from stanchion.tools.user_code import UserCode, UserCodeError
 
 _PATIENCE_SECONDS = 30
@@ -30,15 +33,10 @@ async def notify(runtime: Runtime, code: UserCode, wanted: NotificationRef) -> V
     pause = min(max(age.total_seconds(), 1), _LONGEST_PAUSE_SECONDS)
     if observer := runtime.registry.observers.get(wanted.subscriber):
         if not observer.slots.acquire(blocking=False):
-            return Verdict("wait", seconds=min(pause, _PATIENCE_SECONDS))
-        try:
-            async with stalls.Timeout(_PATIENCE_SECONDS):
-                await code.call(partial(observer.tell, events[0], f"{wanted.stream_id}-{wanted.seq}"))
+            # Spread out, or a burst would come back together and find no more slots than now.
+            pause *= random.uniform(0.5, 1)
+        elif await _was_told(code, observer, events[0], f"{wanted.stream_id}-{wanted.seq}"):
             return Verdict("done")
-        except (UserCodeError, TimeoutError) as failure:
-            _log_failure(observer.name, getattr(failure, "error", failure))
-        finally:
-            observer.slots.release()
     elif not await runtime.database.read(subscriptions.is_subscribed, wanted.subscriber):
         return Verdict("done")  # The app was published without it.
     elif age < _HANDING_ON:
@@ -47,6 +45,19 @@ async def notify(runtime: Runtime, code: UserCode, wanted: NotificationRef) -> V
         log.error("Gave up telling %s of event %s in %s.", wanted.subscriber, wanted.seq, wanted.stream_id)
         return Verdict("done")
     return Verdict("wait", seconds=pause)
+
+
+async def _was_told(code: UserCode, observer: Observer, event: Event, delivery_id: str) -> bool:
+    """It gives the observer's slot back."""
+    try:
+        async with stalls.Timeout(_PATIENCE_SECONDS):
+            await code.call(partial(observer.tell, event, delivery_id))
+    except (UserCodeError, TimeoutError) as failure:
+        _log_failure(observer.name, getattr(failure, "error", failure))
+        return False
+    finally:
+        observer.slots.release()
+    return True
 
 
 def _log_failure(observer: str, error: BaseException) -> None:

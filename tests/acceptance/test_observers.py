@@ -1,14 +1,21 @@
 """Observers and webhooks: at least once, after the commit, and apart from the run."""
 
+import asyncio
 import re
 import threading
 import time
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from stanchion import App, worker
+from stanchion.activities.notifications import notify
+from stanchion.domain.steps import NotificationRef
+from stanchion.runtime import Runtime
+from stanchion.store.db.database import Database
 from stanchion.testing import call
 from stanchion.tools.observers import EVENT_TYPES
 from tests.support.agent_runs import Run, app_with, closed_histories_from, echo, outcome, wait_for_timer
@@ -192,3 +199,20 @@ def test_a_second_webhook_to_one_address_is_told_to_join_the_first():
 def test_a_hook_without_its_point_is_warned_of():
     with pytest.warns(UserWarning, match="Give its point"):
         App().hook(print)
+
+
+@pytest.mark.parametrize(("age", "pauses"), [(timedelta(hours=3), (900, 1800)), (timedelta(days=4), (0, 0))])
+def test_a_delivery_that_finds_no_slot_backs_off_and_gives_up_as_one_that_failed(start_stack, age, pauses):
+    app = app_with()
+    app.on("run.finished")(lambda event: None)
+    run = Run(stack := start_stack(app, worker=False))
+    with closing(Database(stack.settings.resolved_database_url, lambda: datetime.now(UTC) + age)) as database:
+        runtime = Runtime(app, stack.settings, database, temporal=None)
+        [(name, observer)] = runtime.registry.observers.items()
+        while observer.slots.acquire(blocking=False):
+            pass
+
+        verdict = asyncio.run(notify(runtime, None, NotificationRef(run.conversation, 1, name)))
+
+    assert verdict.next == ("wait" if any(pauses) else "done")
+    assert pauses[0] <= verdict.seconds <= pauses[1]
