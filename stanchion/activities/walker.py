@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -49,6 +49,7 @@ from stanchion.store.execution import runs
 from stanchion.tools.builtin import Builtins
 
 _TRIES_TO_KEEP, _PAUSE_SECONDS = 4, 0.1
+_WAIT_SLICE_SECONDS = 5
 
 Claimer = Callable[[Walk], Awaitable[Progress]]
 
@@ -194,22 +195,28 @@ class Walker:
             return attempt.interrupted() if attempt else Interrupted()
 
     async def _in_a_thread(self, jobs: ThreadedJobs[Any, Any], work: Work) -> Outcome:
-        """The wait for a thread is added to the run's deadline, since only the worker's load caused it."""
-        claim, began = work.claim, time.monotonic()
-        with suppress(TimeoutError), ExitStack() as held:
-            async with self._watcher.watching(replace(claim, deadline=None)):
-                await jobs.free_threads.acquire()
-                held.callback(jobs.free_threads.release)
-            if (waited := time.monotonic() - began) >= QUICK_SECONDS:
-                await through_outages(
-                    lambda: self._runtime.commit_step(
-                        claim.step, lambda _, state: runs.extend_deadline(state.run, waited)
-                    )
-                )
-            async with self._watcher.watching(claim):
-                outcome: Outcome = await jobs.run(work.job)
+        thread = asyncio.create_task(jobs.free_threads.acquire())
+        try:
+            async with self._watcher.watching(replace(work.claim, deadline=None)):
+                while not thread.done():
+                    await self._wait_off_the_clock(work.claim.step, thread)
+            async with self._watcher.watching(work.claim):
+                outcome: Outcome = await through_outages(lambda: jobs.run(work.job))
                 return outcome
-        return Interrupted()
+        except TimeoutError:
+            return Interrupted()
+        finally:
+            if not thread.cancel():
+                jobs.free_threads.release()
+
+    async def _wait_off_the_clock(self, step: Step, awaited: asyncio.Task[Any]) -> None:
+        """The wait is added to the run's deadline, since only load caused it. It is short, so a crash loses little."""
+        began = time.monotonic()
+        await asyncio.wait([awaited], timeout=_WAIT_SLICE_SECONDS)
+        if (waited := time.monotonic() - began) >= QUICK_SECONDS:
+            await through_outages(
+                lambda: self._runtime.commit_step(step, lambda _, state: runs.extend_deadline(state.run, waited))
+            )
 
     async def _run_tool(self, job: RunTool) -> Outcome:
         if job.tool.origin == "builtin":

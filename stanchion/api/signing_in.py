@@ -1,6 +1,5 @@
 """Who sent a request: the bearer of a token, or someone whom the app's own sign-in knows."""
 
-import asyncio
 import inspect
 import logging
 import time
@@ -9,6 +8,7 @@ import anyio.to_thread
 from fastapi import Request
 from pydantic import TypeAdapter
 
+from stanchion import stalls
 from stanchion.api.state import gathering_of, runtime_of
 from stanchion.domain.access import Principal
 from stanchion.domain.errors import Forbidden, Unauthenticated
@@ -77,9 +77,10 @@ async def _ask_the_app(request: Request) -> Principal | None:
     if (who := runtime_of(request).registry.authenticate) is None:
         return None
     try:
-        async with asyncio.timeout(_SIGN_IN_SECONDS):
-            # Not in the loop's own few threads, where checks that hang would hold up uploads, deltas and a worker.
-            found = await anyio.to_thread.run_sync(who, request.headers, abandon_on_cancel=True)
+        async with stalls.Timeout(_SIGN_IN_SECONDS):
+            # In no limited pool, where its time would run in a queue, and checks that hang would hold up other work.
+            own = anyio.CapacityLimiter(1)
+            found = await anyio.to_thread.run_sync(who, request.headers, abandon_on_cancel=True, limiter=own)
             found = await found if inspect.isawaitable(found) else found
     except Exception as error:
         log_without_message("The app's authenticate failed, so the request was refused", error)

@@ -31,6 +31,8 @@ def _http_options(url: str | None, token: str | None) -> Json:
         "base_url": base,
         "headers": {"Authorization": f"Bearer {token}"} if token else {},
         "timeout": _TIMEOUT,
+        # Each stream holds a connection, and with a cap they would keep out the request that ends their wait.
+        "limits": httpx2.Limits(max_connections=None, max_keepalive_connections=20),
         "verify": tls.context_for(base),
         # A proxy named in the environment cannot reach this machine's loopback, and must not see its token.
         "trust_env": base.host not in ("127.0.0.1", "::1", "localhost"),

@@ -10,10 +10,13 @@ import subprocess
 import sys
 import threading
 from asyncio import StreamReader, StreamWriter
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager, closing, suppress
+from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
+
+import psutil
 
 from stanchion import stalls
 from stanchion.descriptors import close_in_forks
@@ -22,9 +25,12 @@ from stanchion.documents.reader import known_extension
 from stanchion.documents.refusals import damaged
 from stanchion.domain.errors import Invalid, NotFound, TooLarge, Unavailable, Unsupported
 from stanchion.domain.passages import Passage, Reading, ReadingWarning
+from stanchion.shielding import shielded
 
 MAX_READERS = 4
 MAX_SECONDS = 300.0
+# A reader that has had less of that time on a processor was held up by the machine.
+_FAIR_SHARE = 0.8
 _CHUNK_BYTES = 1024 * 1024
 _REFUSALS = {refusal.__name__: refusal for refusal in (Invalid, NotFound, TooLarge, Unavailable, Unsupported)}
 
@@ -82,8 +88,8 @@ def _slot() -> asyncio.Semaphore:
 async def _frames(job: str, name: str, content: bytes, **options: object) -> AsyncGenerator[child.Frame, None]:
     extension = known_extension(name)
     try:
-        async with _reader(extension, json.dumps([job, name, options]), content) as answer:
-            while (frame := await _receive(answer))[0] != "end":
+        async with _reader(extension, json.dumps([job, name, options]), content) as receive:
+            while (frame := await receive())[0] != "end":
                 if frame[0] in _REFUSALS:
                     raise _REFUSALS[frame[0]](*frame[1])
                 yield frame
@@ -96,16 +102,16 @@ async def _frames(job: str, name: str, content: bytes, **options: object) -> Asy
 
 
 @asynccontextmanager
-async def _reader(extension: str, request: str, content: bytes) -> AsyncIterator[StreamReader]:
+async def _reader(extension: str, request: str, content: bytes) -> AsyncIterator[Callable[[], Awaitable[child.Frame]]]:
     channel, lifeline = await asyncio.to_thread(_fork_server.fork, extension)
     with lifeline:
         answer, sending = await asyncio.open_unix_connection(sock=channel)
         with closing(sending):
             async with stalls.Timeout(MAX_SECONDS):
                 await _send(sending, request, content)
-            _, pid = await _receive(answer)
+                _, pid = await _receive(answer)
             try:
-                yield answer
+                yield partial(_receive_within_limit, answer, pid)
             finally:
                 if not answer.at_eof():
                     with suppress(ProcessLookupError):
@@ -123,10 +129,32 @@ async def _send(reader: StreamWriter, request: str, content: bytes) -> None:
 
 
 async def _receive(answer: StreamReader) -> child.Frame:
-    async with stalls.Timeout(MAX_SECONDS):
-        (length,) = child.FRAME_LENGTH.unpack(await answer.readexactly(child.FRAME_LENGTH.size))
-        kind, items = json.loads(await answer.readexactly(length))
+    (length,) = child.FRAME_LENGTH.unpack(await answer.readexactly(child.FRAME_LENGTH.size))
+    kind, items = json.loads(await answer.readexactly(length))
     return kind, items
+
+
+async def _receive_within_limit(answer: StreamReader, pid: int) -> child.Frame:
+    """A reader yields the processor to all else, so on a busy machine it has more time for as long as it gets any."""
+    began = used = _processor_seconds(pid)
+    frame = asyncio.create_task(_receive(answer))
+    try:
+        while True:
+            with suppress(TimeoutError):
+                async with stalls.Timeout(MAX_SECONDS):
+                    return await shielded(frame)
+            before, used = used, _processor_seconds(pid)
+            if used <= before or used - began >= MAX_SECONDS * _FAIR_SHARE:
+                raise TimeoutError
+    finally:
+        frame.cancel()
+        await asyncio.wait([frame])
+
+
+def _processor_seconds(pid: int) -> float:
+    with suppress(psutil.NoSuchProcess):
+        return sum(psutil.Process(pid).cpu_times()[:2])
+    return 0
 
 
 class _ForkServer:

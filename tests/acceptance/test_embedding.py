@@ -4,7 +4,7 @@ import asyncio
 import re
 import socket
 import threading
-from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing, contextmanager, suppress
 from itertools import count
 
 import httpx2
@@ -269,3 +269,27 @@ def test_a_runs_stream_resumes_by_itself_and_ends_with_the_run(start_stack, read
     assert events[-1]["type"] == "run.finished"
     assert len(requests) > 3
     assert read(stack.url, stack.token(), run.id, len(events)) == []
+
+
+def test_slow_checks_do_not_queue_for_each_other(start_stack):
+    all_asked = threading.Barrier(50, timeout=8)
+    stack = start_stack(signing_in(lambda _: all_asked.wait() >= 0 and Principal("ana")), worker=False)
+
+    async def ask_at_once():
+        async with httpx2.AsyncClient(trust_env=False, timeout=60) as http:
+            return await asyncio.gather(*(http.get(f"{stack.url}/v1/me") for _ in range(50)))
+
+    assert {answer.status_code for answer in asyncio.run(ask_at_once())} == {200}
+
+
+def test_a_client_with_many_open_streams_can_still_ask(start_stack):
+    stack = start_stack(app_with(), worker=False)
+    run = Run(stack)
+
+    async def ask_beside_streams():
+        async with AsyncClient(stack.url, stack.token()) as client, AsyncExitStack() as streams, asyncio.timeout(30):
+            for _ in range(101):
+                await anext(await streams.enter_async_context(aclosing(client.stream_run_events(run.id))))
+            return await client.get_run(run.id)
+
+    assert asyncio.run(ask_beside_streams())["id"] == run.id

@@ -1,5 +1,6 @@
 """Runs wait as `queued` until a worker has room, and past a limit they are refused."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -11,6 +12,8 @@ import pytest
 
 from stanchion import App, Approval, Limits
 from stanchion.activities.jobs.survey import Surveyor
+from stanchion.domain.errors import Unavailable
+from stanchion.providers.offline import provider
 from stanchion.store.db.database import Database
 from stanchion.store.execution import gauges
 from stanchion.testing import call, say
@@ -107,6 +110,7 @@ def test_reviews_stay_queued_while_surveys_take_the_processor(start_stack, monke
 
 def test_the_wait_for_a_surveys_thread_counts_against_no_deadline(start_stack, monkeypatch):
     monkeypatch.setattr("stanchion.activities.jobs.threaded._AT_ONCE", 1)
+    monkeypatch.setattr("stanchion.activities.walker._WAIT_SLICE_SECONDS", 1)
     survey, begun, release = Surveyor._do, Event(), Event()
 
     def held_survey(*arguments):
@@ -124,9 +128,38 @@ def test_the_wait_for_a_surveys_thread_counts_against_no_deadline(start_stack, m
     deadline = datetime.fromisoformat(client.get_run(run_id)["deadline"])
 
     wait_until(lambda: datetime.now(UTC) > deadline + timedelta(seconds=0.5))
+    stored_while_waiting = datetime.fromisoformat(client.get_run(run_id)["deadline"])
     release.set()
 
     assert client.get_run(run_id, wait=60)["status"] == "succeeded"
+    assert stored_while_waiting > deadline, "a crash would have lost the wait"
+
+
+def test_outages_during_a_survey_do_not_count_against_its_material(start_stack, monkeypatch):
+    monkeypatch.setattr("stanchion.activities.guard._OUTAGE_PAUSE_SECONDS", 0)
+    survey, outages, surveyed = Surveyor._do, [Unavailable("database_unavailable", "It is down.")] * 4, Event()
+
+    def survey_after_outages(*arguments):
+        if outages:
+            raise outages.pop()
+        surveyed.set()
+        return survey(*arguments)
+
+    monkeypatch.setattr(Surveyor, "_do", survey_after_outages)
+    client = start_stack(app_with(), lambda _: "Done.").client()
+    files = [client.upload_file(("plan.txt", b"The launch is in March."))["id"]]
+    card = client.start_task(client.create_conversation("helper")["id"], "When?", files=files)
+
+    wait_until(lambda: client.get_card(card["id"])["task"]["execution_state"] == "completed")
+    assert surveyed.is_set()
+
+
+def test_the_offline_reader_is_not_timed_as_a_server_is(start_stack, monkeypatch):
+    reply = provider._reply
+    monkeypatch.setattr(provider, "_reply", lambda request: time.sleep(1.5) or reply(request))
+    run = Run(start_stack(app_with(timeouts={"first_output_seconds": 1}), model="offline"))
+
+    assert (run.ended()["status"], run.attempts()) == ("succeeded", [["succeeded"]])
 
 
 def test_an_observer_that_hangs_holds_no_slot(start_stack):

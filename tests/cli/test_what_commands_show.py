@@ -1,4 +1,5 @@
 import json
+import resource
 import sys
 from importlib.metadata import version
 from threading import Event
@@ -133,3 +134,14 @@ def test_the_database_is_read_at_one_moment_though_the_run_goes_on(start_stack, 
     assert stanchion("evaluate", run_id, STANCHION_DATA=stack.settings.data)[0] == 0
     status, _, error = stanchion("inspect", run_id, STANCHION_DATA=stack.settings.data, STANCHION_TOKEN="wrong")
     assert (status, "STANCHION_TOKEN" in error) == (2, True)
+
+
+def test_a_command_may_open_as_many_sockets_as_a_worker_has_calls(stanchion):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(limits[1], 1024), limits[1]))
+    try:
+        stanchion("--version")
+
+        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] == min(limits[1], 10_240)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)

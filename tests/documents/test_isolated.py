@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import signal
 import subprocess
 import sys
@@ -111,6 +112,26 @@ def test_a_reader_that_takes_too_long_is_stopped(monkeypatch):
         asyncio.run(read_isolated("a.md", SLOW))
 
     asyncio.run(until(lambda: readers() == [], seconds=2))
+
+
+@pytest.mark.parametrize(("share", "is_given_time"), [(0, False), (0.01, True), (1, False)])
+def test_only_a_reader_that_a_busy_machine_holds_up_is_given_more_time(monkeypatch, share, is_given_time):
+    monkeypatch.setattr(isolated, "MAX_SECONDS", 0.01)
+    used = itertools.count(step=share * isolated.MAX_SECONDS)
+
+    async def receive_a_late_frame():
+        answer, looks = asyncio.StreamReader(), itertools.count()
+
+        def processor_seconds(_):
+            if next(looks) == 3:
+                answer.feed_data(isolated.child.FRAME_LENGTH.pack(len(frame := b'["end", []]')) + frame)
+            return next(used)
+
+        monkeypatch.setattr(isolated, "_processor_seconds", processor_seconds)
+        with suppress(TimeoutError):
+            return await isolated._receive_within_limit(answer, 0)
+
+    assert asyncio.run(receive_a_late_frame()) == (("end", []) if is_given_time else None)
 
 
 def test_a_file_waits_for_a_free_reader_and_cancelling_frees_one(monkeypatch):

@@ -2,6 +2,9 @@ import os
 import signal
 
 import pytest
+from mcp import ClientSession
+from mcp.shared.exceptions import RequestTimeoutError
+from mcp.types import REQUEST_TIMEOUT
 
 from stanchion import Agent, App
 from stanchion.testing import call
@@ -138,3 +141,18 @@ def test_a_malformed_result_is_a_failure_and_is_not_retried(serve, awkward):
 
     assert "breaks the protocol, at content" in run.call()["error"]["message"]
     assert len(awkward.heard("call")) == 1
+
+
+def test_a_check_that_the_library_times_out_is_made_again_and_keeps_the_server(serve, awkward, monkeypatch):
+    ping, timeouts = ClientSession.send_ping, [RequestTimeoutError(code=REQUEST_TIMEOUT, message="Timed out.")]
+
+    async def ping_after_a_stall(session):
+        if timeouts:
+            raise timeouts.pop()
+        return await ping(session)
+
+    monkeypatch.setattr(ClientSession, "send_ping", ping_after_a_stall)
+
+    CallRun(serve(command=awkward.command, effect="write"), "srv__act").result()
+
+    assert (timeouts, len(awkward.pids())) == ([], 1)

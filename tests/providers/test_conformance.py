@@ -1,12 +1,14 @@
 """What every provider must do, each against a local server that speaks its wire format."""
 
+import asyncio
 import json
 import re
 import socket
+import threading
 
 import pytest
 
-from stanchion.domain.messages import Message, ToolCall, ToolSpec, Usage
+from stanchion.domain.messages import Message, ModelRequest, ToolCall, ToolSpec, Usage
 from stanchion.providers import openai_access
 from stanchion.providers.anthropic import provider as anthropic
 from tests.providers.dialects import DIALECTS, SEAL, Turn
@@ -253,3 +255,15 @@ def test_a_reply_past_the_limit_is_refused(service, turn):
     failure = service.failure(turn, tools=[FIND])
     assert "STANCHION_MAX_REPLY_BYTES" in failure.message
     assert not failure.retryable
+
+
+@pytest.mark.parametrize("service", ["bedrock"], indirect=True)
+def test_many_calls_at_once_wait_for_no_thread(service):
+    all_asked = threading.Barrier(45, timeout=20)
+    service.answer, service.bodies = lambda _: all_asked.wait() >= 0 and Turn(("ok",)), []
+    request = ModelRequest(model=service.dialect.model, messages=OPENING)
+
+    async def ask_at_once():
+        return await asyncio.gather(*(service.models.complete(request, lambda _: None) for _ in range(45)))
+
+    assert {reply.message.content for reply in service._runner.run(ask_at_once())} == {"ok"}

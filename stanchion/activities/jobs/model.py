@@ -1,12 +1,14 @@
 """One attempt at a model request."""
 
 import asyncio
+import math
 
 from stanchion import stalls
 from stanchion.domain.errors import StanchionError
 from stanchion.domain.messages import ModelFailure, Reply
 from stanchion.engine.work import AskModel, Claim, ModelAnswer
 from stanchion.providers.catalog import Models
+from stanchion.review.reviewer import OFFLINE_MODEL
 from stanchion.store.db.deltas import Delta, DeltaSender
 
 
@@ -32,15 +34,19 @@ class ModelAttempt:
         reply.add_done_callback(lambda _: self._progress.set())
         try:
             while not reply.done():
-                async with stalls.Timeout(
-                    self._job.silence_seconds if self._chunks else self._job.first_output_seconds
-                ):
+                async with stalls.Timeout(self._patience):
                     await self._progress.wait()
                 self._progress.clear()
             return reply.result()
         finally:
             if reply.cancel():
                 await asyncio.gather(reply, return_exceptions=True)
+
+    @property
+    def _patience(self) -> float:
+        if self._job.request.model == OFFLINE_MODEL:
+            return math.inf  # It is this worker's own work, which load only makes slower.
+        return self._job.silence_seconds if self._chunks else self._job.first_output_seconds
 
     def _on_output(self, text: str) -> None:
         self._progress.set()

@@ -1,6 +1,7 @@
 """One attempt at a call through the library."""
 
 import json
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from anyio.to_thread import current_default_thread_limiter
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.models import infer_model
@@ -49,6 +51,9 @@ class LibraryProvider:
         import_module(f"pydantic_ai.models.{prefix.removesuffix('-cloud')}")
 
     async def complete(self, request: ModelRequest, on_output: OnOutput) -> Reply:
+        if self._prefix == "bedrock":
+            # Each call blocks one of anyio's threads. With the usual 40, the others' timeouts would run in a queue.
+            current_default_thread_limiter().total_tokens = math.inf
         with Draft(self._failures, self._max_reply_bytes, on_output) as draft, self._explained():
             model = infer_model(f"{self._prefix}:{request.model}", lambda _: self._provider)
             history, settings, parameters = translate(self._prefix, request, model.profile)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import anyio
 import httpx2
 from mcp import Client
-from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError
 from mcp.types import METHOD_NOT_FOUND, Implementation
 from pydantic import ValidationError
 
@@ -83,6 +83,9 @@ class Connection:
         session, version = self._client.session, self._client.protocol_version
         try:
             await (session.send_discover(version) if session.discover_result else session.send_ping())
+        except RequestTimeoutError:
+            # The library's timeout counts a stall. The caller's does not, and bounds this.
+            return await self.still_answers()
         except MCPError as error:
             return error.code == METHOD_NOT_FOUND and not isinstance(error, SessionNotFoundError)
         except ValidationError:
