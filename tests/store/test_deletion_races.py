@@ -4,6 +4,7 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import pytest
 from sqlalchemy import select, text
@@ -17,8 +18,8 @@ from stanchion.engine.flows import flow_steps
 from stanchion.engine.work import ToolAnswer
 from stanchion.store.db.database import Database
 from stanchion.store.execution import contexts
-from stanchion.store.reviews import files
-from stanchion.store.tables import EntryRow, MemoryRow, RoleRow, RunRow
+from stanchion.store.reviews import checklists, files, learning, readings
+from stanchion.store.tables import EntryRow, MemoryRow, ReadingRow, RoleRow, RunRow
 from stanchion.tools.workspace.files import Files
 from stanchion.tools.workspace.tools import _READS, WorkspaceTools
 from tests.support.agent_runs import app_with
@@ -114,17 +115,44 @@ def test_a_flow_that_had_no_last_checkpoint_can_be_shown_once_its_file_is_delete
     assert not run.graph().state
 
 
-def test_a_message_waits_for_a_deletion_of_its_file_that_is_under_way(postgres_url):
-    def is_anyone_waiting():
-        with database.snapshot() as db:
-            return db.scalar(text("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'transactionid'"))
+def test_nothing_is_learnt_from_a_file_that_has_just_been_deleted(database, write):
+    write(delete, file := upload(database, "Secret."))
 
+    with pytest.raises(NotFound, match="just been deleted"):
+        write(learning.save, "checklist", "key", "digest", {file: 1}, {"words": "Secret."})
+    with pytest.raises(NotFound, match="just been deleted"):
+        write(checklists.save_examples, "checklist", [Mock(file_id=file)])
+
+
+def is_anyone_waiting(database):
+    waiting = (
+        "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'transactionid' AND datname = current_database()"
+    )
+    with database.snapshot() as db:
+        return db.scalar(text(waiting))
+
+
+def test_two_messages_that_have_one_file_read_anew_do_not_deadlock(postgres_url, monkeypatch):
+    with closing(Database(postgres_url)) as database, ThreadPoolExecutor(1) as other:
+        file, run = upload(database, "The plan."), PlayedRun(publish_payer(database))
+        monkeypatch.setattr(readings, "PARSER_REVISION", f"{readings.PARSER_REVISION}1")
+        with database.transaction() as db:
+            attached = files.attachments(db, ANA, [file], 1)
+            sending = other.submit(run.send, "And this.", file)
+            wait_until(lambda: is_anyone_waiting(database))
+            readings.renew(db, attached)
+
+        assert sending.result().card_id
+        assert run.write(lambda db: db.query(ReadingRow).count()) == 2
+
+
+def test_a_message_waits_for_a_deletion_of_its_file_that_is_under_way(postgres_url):
     with closing(Database(postgres_url)) as database, ThreadPoolExecutor(1) as other:
         file, run = upload(database, "Secret."), PlayedRun(publish_payer(database))
         with database.transaction() as db:
             delete(db, file)
             attaching = other.submit(run.write, files.attachments, ANA, [file], 1)
-            wait_until(lambda: attaching.done() or is_anyone_waiting())
+            wait_until(lambda: attaching.done() or is_anyone_waiting(database))
 
         with pytest.raises(NotFound):
             attaching.result()

@@ -111,7 +111,7 @@ def list_examples(db: Tx, principal: Principal, name: str, paging: Paging) -> Pa
 
 def save_examples(db: Tx, checklist_id: str, examples: Sequence[ExampleRow]) -> None:
     """Each takes the place of an earlier one for its file and question."""
-    files.hold(db, {each.file_id for each in examples})
+    files.hold_all(db, {each.file_id for each in examples})
     if lock(db, checklist_id):
         for example in {(each.file_id, each.key): each for each in examples}.values():
             db.merge(example)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from sqlalchemy import ColumnElement, func, select, union, update
+from sqlalchemy import ColumnElement, func, select, union
 from sqlalchemy.orm import InstrumentedAttribute
 
 from stanchion.domain.access import Principal
@@ -50,10 +50,15 @@ def readable_where(principal: Principal, version: InstrumentedAttribute[int]) ->
     return is_open | (FileRow.owner == principal.name)
 
 
-def hold(db: Tx, file_ids: Collection[str]) -> dict[str, FileRow]:
+def hold(db: Tx, file_ids: Collection[str], *, shared: bool = True) -> dict[str, FileRow]:
     """Those that exist. A change of one waits for the commit, and so finds whatever has come to rest on it."""
-    present = select(FileRow).where(FileRow.id.in_(list(file_ids))).order_by(FileRow.id).with_for_update(read=True)
+    present = select(FileRow).where(FileRow.id.in_(list(file_ids))).order_by(FileRow.id).with_for_update(read=shared)
     return {file.id: file for file in db.scalars(present.execution_options(populate_existing=True))} if file_ids else {}
+
+
+def hold_all(db: Tx, file_ids: Collection[str]) -> None:
+    if len(hold(db, file_ids)) < len(file_ids):
+        raise NotFound("not_found", "One of the files has just been deleted. Try again without it.")
 
 
 def readable_file(db: Tx, principal: Principal, file_id: str, *, lock: bool = False) -> FileRow:
@@ -70,7 +75,8 @@ def attachments(db: Tx, principal: Principal, file_ids: Sequence[str], most: int
     if len(file_ids) > most:
         message = f"A message may have {most} files at most (STANCHION_MAX_FILES_PER_MESSAGE). Send them in parts."
         raise TooLarge("too_many_files", message)
-    held = hold(db, file_ids)
+    # `readings.renew` may follow. Two transactions that shared a lock would then each wait for the other's.
+    held = hold(db, file_ids, shared=not readings.is_any_outdated(db, file_ids))
     return [current_version(db, _if_readable(principal, each, held.get(each))) for each in dict.fromkeys(file_ids)]
 
 
@@ -144,11 +150,12 @@ def close_with_conversation(db: Tx, conversation: ConversationRow) -> list[str]:
         .where(ConversationRow.id != conversation.id)
     )
     attached = select(SourceRow.file_id).filter_by(conversation_id=conversation.id)
-    opened = update(FileRow).filter_by(owner=conversation.owner, project=conversation.project)
-    closing = opened.where(FileRow.id.in_(attached), FileRow.id.not_in(still_shown)).values(
-        project=None, open_from=None
-    )
-    return list(db.scalars(closing.returning(FileRow.id)))
+    opened = select(FileRow).filter_by(owner=conversation.owner, project=conversation.project)
+    closing = opened.where(FileRow.id.in_(attached), FileRow.id.not_in(still_shown))
+    closed = db.scalars(closing.order_by(FileRow.id).with_for_update()).all()
+    for file in closed:
+        file.project = file.open_from = None
+    return [file.id for file in closed]
 
 
 def delete_file(db: Tx, principal: Principal, file_id: str) -> None:

@@ -17,7 +17,7 @@ def version_with(db: Tx, checklist_id: str, digest: str) -> int | None:
 
 def save(db: Tx, checklist_id: str, key: str, digest: str, basis: Basis, content: dict[str, Any]) -> int | None:
     """None if the checklist was deleted meanwhile. It raises `NotFound` if one of the files was."""
-    files.hold(db, basis)
+    files.hold_all(db, basis)
     if (checklist := checklists.lock(db, checklist_id)) is None:
         return None
     if version := version_with(db, checklist_id, digest):

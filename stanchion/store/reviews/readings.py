@@ -1,7 +1,7 @@
 """What has been read of a file's version, and the steps of a reading in the background."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
 from typing import Any
@@ -70,6 +70,12 @@ def add(db: Tx, version: FileVersionRow, stored: StoredPassages | None, scans: i
         _take_passages(db, reading, stored)
     else:
         _start_workflow(db, reading)
+
+
+def is_any_outdated(db: Tx, file_ids: Collection[str]) -> bool:
+    present = select(FileVersionRow).join(FileRow).where(FileVersionRow.version == FileRow.version)
+    outdated = present.where(FileRow.id.in_(list(file_ids)), FileVersionRow.parser_revision != PARSER_REVISION)
+    return bool(file_ids and db.scalar(select(outdated.exists())))
 
 
 def renew(db: Tx, versions: Sequence[FileVersionRow]) -> None:
