@@ -15,7 +15,9 @@ from stanchion.domain.errors import Conflict, NotFound, Unavailable
 from stanchion.domain.evidence import Miss
 from stanchion.domain.failure import Failure
 from stanchion.domain.faults import Faulty
+from stanchion.domain.requests import NewMessage
 from stanchion.domain.steps import RoleRef, Step, model_operation_id
+from stanchion.engine.commands import conversations
 from stanchion.engine.deletion import erasure, preparation
 from stanchion.engine.reviews import task_slots
 from stanchion.engine.work import Examine, HookAnswer, ToolAnswer
@@ -354,6 +356,16 @@ def test_a_call_that_waits_for_a_file_does_not_poll_and_is_woken_once_it_is_read
     assert (run.ask()[1], run.progress.seconds) == ("wait", run.now().limits.seconds)
     assert not woken_when("reading", task_slots.follow_reading)
     assert woken_when("ready", task_slots.follow_reading)
+
+
+def test_a_call_that_waits_for_a_file_is_woken_once_another_of_its_name_replaces_it(run, database):
+    run.write(lambda db: db.query(ReadingRow).update({"status": "reading"}))
+    assert run.ask()[1] == "wait"
+    message = NewMessage(text="Take this one.", files=[upload(database, "A clean copy.", name="invoice.md")])
+
+    with database.transaction() as db:
+        conversations.post_message(db, run.host, ANA, run.scope, message)
+        assert run.id in [each.workflow_id for each in db.outbox]
 
 
 def each_file(node):

@@ -75,9 +75,8 @@ def start_task(
     sources.add_to_basis(run, [file.file_id for file in assignment.files])
     run.memory_read = dict(assignment.memory_read)
     run.first_output_seconds = assignment.seconds
-    for file_id in sorted(
-        {file for file, _ in replaced_before.items() ^ sources.replacements(db, conversation.id).items()}
-    ):
+    replaced = sorted({file for file, _ in replaced_before.items() ^ sources.replacements(db, conversation.id).items()})
+    for file_id in replaced:
         cards.reissue_cards_on(db, conversation.id, file_id)
         approvals.refresh_resting_on(db, conversation.id, file_id)
     card = new_card(
@@ -95,6 +94,8 @@ def start_task(
     card.ledger = Ledger(gaps=list(assignment.gaps))
     task_slots.fit_to_material(db, host, run, card)
     cards.announce(db, card)
+    for file_id in replaced:
+        task_slots.follow_reading(db, conversation.id, file_id)
     return card
 
 
