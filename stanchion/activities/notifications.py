@@ -34,7 +34,10 @@ async def notify(runtime: Runtime, code: UserCode, wanted: NotificationRef) -> V
     if observer := runtime.registry.observers.get(wanted.subscriber):
         if not observer.slots.acquire(blocking=False):
             # Spread out, or a burst would come back together and find no more slots than now.
-            pause *= random.uniform(0.5, 1)
+            spread = random.uniform(0.5, 1)
+            if not observer.is_failing:  # It is only busy, so the event is neither put off for long nor given up.
+                return Verdict("wait", seconds=min(pause, _PATIENCE_SECONDS) * spread)
+            pause *= spread
         elif await _was_told(code, observer, events[0], f"{wanted.stream_id}-{wanted.seq}"):
             return Verdict("done")
     elif not await runtime.database.read(subscriptions.is_subscribed, wanted.subscriber):
@@ -54,10 +57,12 @@ async def _was_told(code: UserCode, observer: Observer, event: Event, delivery_i
             await code.call(partial(observer.tell, event, delivery_id))
     except (UserCodeError, TimeoutError) as failure:
         _log_failure(observer.name, getattr(failure, "error", failure))
-        return False
+        observer.is_failing = True
+    else:
+        observer.is_failing = False
     finally:
         observer.slots.release()
-    return True
+    return not observer.is_failing
 
 
 def _log_failure(observer: str, error: BaseException) -> None:

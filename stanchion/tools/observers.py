@@ -30,13 +30,15 @@ _SECRET = re.compile(r"whsec_(?:[A-Za-z0-9+/]{4}){8,}(?:[A-Za-z0-9+/]{2,3}={0,2}
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Observer:
     name: str
     patterns: Sequence[str]
     # Takes the event and an id that is the same for every delivery of it.
     tell: Callable[[Event, str], Any]
     slots: Semaphore = field(default_factory=lambda: Semaphore(_MOST_AT_ONCE))
+    # Whether the last delivery to end in this process failed.
+    is_failing: bool = False
 
 
 def check_event_types(patterns: Sequence[str]) -> None:

@@ -7,6 +7,7 @@ import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
@@ -201,18 +202,25 @@ def test_a_hook_without_its_point_is_warned_of():
         App().hook(print)
 
 
-@pytest.mark.parametrize(("age", "pauses"), [(timedelta(hours=3), (900, 1800)), (timedelta(days=4), (0, 0))])
-def test_a_delivery_that_finds_no_slot_backs_off_and_gives_up_as_one_that_failed(start_stack, age, pauses):
-    app = app_with()
+@pytest.mark.parametrize(
+    ("fails", "pauses"), [(True, {3: (900, 1800), 96: (0, 0)}), (False, {3: (15, 30), 96: (15, 30)})]
+)
+def test_a_delivery_that_finds_no_slot_backs_off_and_gives_up_only_while_others_fail(start_stack, fails, pauses):
+    app, age = app_with(), timedelta()
     app.on("run.finished")(lambda event: None)
     run = Run(stack := start_stack(app, worker=False))
+    code = Mock(call=AsyncMock(side_effect=TimeoutError if fails else None))
     with closing(Database(stack.settings.resolved_database_url, lambda: datetime.now(UTC) + age)) as database:
         runtime = Runtime(app, stack.settings, database, temporal=None)
         [(name, observer)] = runtime.registry.observers.items()
+        delivery = NotificationRef(run.conversation, 1, name)
+        asyncio.run(notify(runtime, code, delivery))
         while observer.slots.acquire(blocking=False):
             pass
 
-        verdict = asyncio.run(notify(runtime, None, NotificationRef(run.conversation, 1, name)))
+        for hours, (shortest, longest) in pauses.items():
+            age = timedelta(hours=hours)
+            verdict = asyncio.run(notify(runtime, code, delivery))
 
-    assert verdict.next == ("wait" if any(pauses) else "done")
-    assert pauses[0] <= verdict.seconds <= pauses[1]
+            assert verdict.next == ("wait" if longest else "done")
+            assert shortest <= verdict.seconds <= longest
