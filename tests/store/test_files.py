@@ -4,13 +4,16 @@ import pytest
 from sqlalchemy import event, select, update
 
 from stanchion.domain.access import Principal
+from stanchion.domain.errors import NotFound
 from stanchion.domain.passages import Passage, Reading
 from stanchion.store.db.ids import new_id
 from stanchion.store.db.pages import Paging
 from stanchion.store.events import idempotency
+from stanchion.store.people import sharing
 from stanchion.store.reviews import blobs, files, readings, search
 from stanchion.store.reviews.sources import Material
 from stanchion.store.tables import FileVersionRow, IdempotencyRow, IndexBlockRow
+from tests.support.by_hand import PlayedRun, publish_payer
 
 ANA = Principal("ana")
 
@@ -22,6 +25,14 @@ def uploaded(write, name, texts=("Text.",), key=None):
     upload = files.Upload(name, blob_id, "sha256:a", 0, readings.StoredPassages(blob_id, len(passages), 1, []))
     key = key and idempotency.RequestKey(key, name)
     return write(idempotency.run_once, key, lambda db: files.create_file(db, ANA, upload))
+
+
+def test_someone_who_has_left_a_project_gets_no_preview_of_what_its_members_would_see(database, write):
+    conversation = PlayedRun(publish_payer(database)).scope
+    assert write(sharing.preview, ANA, conversation, []).cards == []
+
+    with pytest.raises(NotFound, match="no project default"):
+        write(sharing.preview, Principal("ana", projects=["other"]), conversation, [])
 
 
 def test_deleting_a_file_forgets_the_answer_to_its_upload_and_no_other(write):

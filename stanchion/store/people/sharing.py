@@ -18,6 +18,7 @@ _ANY_MEMBER = "\0"
 
 def preview(db: Tx, principal: Principal, conversation_id: str, open_files: Collection[str]) -> Sharing:
     project = access.own_conversation(db, principal, conversation_id).project
+    access.require_member(principal, project)
     basis = joined(*db.scalars(select(RunRow.basis).filter_by(scope_id=conversation_id, kind="task")))
     file_ids = [*basis, *grids.file_ids(db, conversation_id)]
     behind = db.scalars(select(FileRow).where(FileRow.id.in_(file_ids)).order_by(FileRow.id))
