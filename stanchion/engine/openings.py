@@ -26,7 +26,7 @@ from stanchion.store.db.transaction import Changes, Tx
 from stanchion.store.execution import contexts, runs
 from stanchion.store.reviews import cards, readings, sources
 from stanchion.store.reviews.sources import Material
-from stanchion.store.tables import CardRow, EntryRow, ForkRow, NoticeRow, OperationRow, RoleRow, RunRow
+from stanchion.store.tables import CardRow, EffectRow, EntryRow, ForkRow, NoticeRow, OperationRow, RoleRow, RunRow
 
 # Of the window: for the tasks in a briefing, and for its list of files.
 _BRIEFING_SHARE, _LISTING_SHARE = 0.2, 0.1
@@ -116,7 +116,7 @@ def _add_history_and_briefing(db: Tx, run: RunRow, role: RoleRow, window: int, r
     # They read only what earlier transactions wrote.
     with db.no_autoflush:
         _take_history(db, run, role, release.agent.history_runs)
-        _brief(db, run, role, window)
+        brief(db, run, role, window)
 
 
 def _take_history(db: Tx, run: RunRow, role: RoleRow, history_runs: int) -> None:
@@ -132,18 +132,26 @@ def _take_history(db: Tx, run: RunRow, role: RoleRow, history_runs: int) -> None
     sources.inherit_basis(run, *(each.basis for each in earlier if can_read(each.basis)))
     if full:
         _recheck_recalled_memory(db, run, role, {each.id: each.number for each in full})
-    correct_history(db, run, role, run.scope_id)
+    correct_history(db, run, role)
     if run.basis:
         _note_passages_in_history(db, run, role)
 
 
-def correct_history(db: Tx, run: RunRow, role: RoleRow, scope_id: str) -> None:
+def correct_history(db: Tx, run: RunRow, role: RoleRow) -> None:
     """A model that still took an overruled payment for unsent would offer to pay again."""
-    on_effects = select(NoticeRow.seq, NoticeRow.message).where(
-        NoticeRow.scope_id == scope_id, NoticeRow.effect_id.is_not(None)
+    known = NoticeRow.scope_id == run.scope_id
+    if run.family:
+        past = db.scalars(select(ForkRow.past).filter_by(conversation_id=run.scope_id)).one()
+        known |= EffectRow.operation_id.in_(past)
+    news = (
+        select(NoticeRow.created_at, NoticeRow.seq, NoticeRow.message, OperationRow.call_id, EffectRow.created_at)
+        .join(EffectRow, EffectRow.id == NoticeRow.effect_id)
+        .join(OperationRow, OperationRow.id == EffectRow.operation_id)
     )
-    for notice in db.execute(on_effects.distinct().order_by(NoticeRow.seq)).all():
-        contexts.tell(db, run, role, EntryKind.NOTE, f"(Later news: {notice.message})")
+    for _, _, message, call_id, sent_at in sorted(db.execute(news.where(known).distinct())):
+        # It names the call, since equal notes count as one.
+        note = f"(Later news of the call {call_id}, sent at {sent_at:%Y-%m-%d %H:%M:%S} UTC: {message})"
+        contexts.tell(db, run, role, EntryKind.NOTE, note)
 
 
 def _recheck_recalled_memory(db: Tx, run: RunRow, role: RoleRow, numbers: dict[str, int]) -> None:
@@ -175,7 +183,7 @@ def _note_passages_in_history(db: Tx, run: RunRow, role: RoleRow) -> None:
     )
 
 
-def _brief(db: Tx, run: RunRow, role: RoleRow, window: int) -> None:
+def brief(db: Tx, run: RunRow, role: RoleRow, window: int) -> None:
     versions = sources.conversation_files(db, run.scope_id, run.principal)
     run.sources = sources.attach(db, run.scope_id, versions)
     files = [

@@ -13,6 +13,7 @@ from stanchion.domain.errors import Conflict, Forbidden, Invalid, NotFound
 from stanchion.domain.requests import NewFork
 from stanchion.domain.steps import RoleRef
 from stanchion.engine import endings
+from stanchion.engine.calls.write import record_answer
 from stanchion.engine.commands import forks
 from stanchion.engine.deletion import erasure, preparation
 from stanchion.engine.past_runs.recording import record_run
@@ -21,7 +22,7 @@ from stanchion.engine.work import HookAnswer, RunTool, ToolAnswer, Work
 from stanchion.store.db.ids import new_id
 from stanchion.store.execution import contexts
 from stanchion.store.people.visibility import Visibility
-from stanchion.store.tables import ConversationRow, EntryRow, FamilyRow, ForkRow, MessageRow
+from stanchion.store.tables import ConversationRow, EntryRow, FamilyRow, ForkRow, MessageRow, RunRow
 from stanchion.tools.builtin import Builtins
 from tests.support.by_hand import ANA, RITA, PlayedRun, PlayedTask, follow_file, publish, reply, upload
 
@@ -150,6 +151,44 @@ def test_a_run_that_was_stopped_before_it_began_can_be_forked(host):
     original.write(endings.stop_own_run, ANA, original.id)
 
     assert asked_next(Fork(original, 1))[1:] == ["Pay."]
+
+
+def test_the_fork_of_a_run_that_never_began_has_its_later_messages_files_and_memories(host, database, write):
+    PlayedRun(host).use_memory("remember", key="limit", value="five hundred")
+    first = PlayedRun(host)
+    first.send("See this.", upload(database, "The plan."))
+    first.use_memory("recall", key="limit")
+    first.answer("Done.")
+    original = PlayedRun(host, conversation=first.scope)
+    original.send("But only half.")
+    write(endings.stop_own_run, ANA, original.id)
+
+    fork = Fork(original, 1)
+    request = fork.claim(fork.next_turn()).job.request
+
+    assert [message.content for message in request.messages[-2:]] == ["Pay.", "But only half."]
+    assert "s1" in request.messages[1].content and "read_material" in [tool.name for tool in request.tools]
+    assert write(lambda db: db.get(RunRow, fork.id).memory_read == db.get(RunRow, first.id).memory_read != {})
+    said = select(MessageRow.text).filter_by(conversation_id=fork.scope).order_by(MessageRow.seq)
+    assert write(lambda db: db.scalars(said).all())[-1] == "But only half."
+
+
+def test_a_fork_hears_of_a_receipt_for_a_call_that_it_took_over(host):
+    original = PlayedRun(host)
+    step = original.ruled_unsent("gated")
+    original.answer("It was not paid.")
+    earlier = Fork(original, 2)
+    earlier.answer("It was not paid.")
+    before_the_call = Fork(original, 1)
+    before_the_call.answer("Nothing to do.")
+
+    original.write(record_answer, step.operation_id, ToolAnswer({"paid": True}))
+
+    def news(run):
+        return sum("gated did take effect" in text for text in asked_next(run))
+
+    assert [news(PlayedRun(host, conversation=each.scope)) for each in (earlier, before_the_call)] == [1, 0]
+    assert [news(Fork(each, 2)) for each in (original, earlier)] == [1, 1]
 
 
 def test_what_the_turns_own_hook_added_is_not_carried(database):

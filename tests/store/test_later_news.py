@@ -3,19 +3,16 @@ from stanchion.engine.work import ToolAnswer
 from tests.support.by_hand import PlayedRun, publish_payer
 
 
-def test_the_next_runs_model_is_told_of_a_receipt_that_overruled_a_person(database):
+def test_later_runs_are_told_once_of_each_receipt_that_overruled_a_person(database):
     run = PlayedRun(publish_payer(database))
-    [step] = run.calls(("write", {}))
-    run.claim(step)
-    run.decide(step)
-    run.claim(step)
-    run.take_over(step)
-    run.resolve(run.effects()[step.operation_id].id, "did_not_happen")
-    run.claim(step)
-    run.answer("It was not paid.")
+    steps = [run.ruled_unsent("write") for _ in range(2)]
+    run.answer("Neither was paid.")
 
-    run.write(record_answer, step.operation_id, ToolAnswer({"paid": True}))
+    for step in steps:
+        run.write(record_answer, step.operation_id, ToolAnswer({"paid": True}))
 
+    PlayedRun(run.host, conversation=run.scope).answer("Both were paid.")
     later = PlayedRun(run.host, conversation=run.scope)
     told = [message.content for message in later.claim(later.next_turn()).job.request.messages]
-    assert sum("write did take effect" in text for text in told) == 1
+    news = [text for text in told if "write did take effect" in text]
+    assert [run.operation(step).call_id in text for step, text in zip(steps, news, strict=True)] == [True, True]

@@ -216,6 +216,17 @@ class PlayedRun:
         )
         return self.write(decisions.decide, by, shown.id, request)
 
+    def ruled_unsent(self, tool):
+        """The step of a write whose worker was lost, and of which a person has said that it did not happen."""
+        [step] = self.calls((tool, {}))
+        self.claim(step)
+        self.decide(step)
+        self.claim(step)
+        self.take_over(step)
+        self.resolve(self.effects()[step.operation_id].id, "did_not_happen")
+        self.claim(step)
+        return step
+
     def effects(self):
         """By operation."""
         return {each.operation_id: each for each in self.write(effects.list_run_effects, ANA, self.id, Paging()).items}

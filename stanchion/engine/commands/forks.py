@@ -18,6 +18,7 @@ from stanchion.engine.commands import conversations
 from stanchion.engine.commands.tasks import Assignment, start_task
 from stanchion.engine.host import Host
 from stanchion.engine.past_runs.moments import Moment, begin_with, ended_run, first_turn
+from stanchion.engine.reviews import task_slots
 from stanchion.store import definitions
 from stanchion.store.actions import memory, origins, repeats
 from stanchion.store.db.transaction import Tx
@@ -81,7 +82,9 @@ def fork_run(db: Tx, host: Host, principal: Principal, run_id: str, request: New
     _carry_record(db, moment, run)
     _carry_messages(db, moment, run)
     root = runs.root_of(db, run)
-    openings.correct_history(db, run, root, original.id)
+    openings.correct_history(db, run, root)
+    if run.kind == "foreground" and moment.root.model is None:  # It was stopped before it had a briefing to carry.
+        openings.brief(db, run, root, task_slots.window_of(db, host, run.release_id))
     if copy.hashes:
         workspaces.record_changes(db, run, root, None, copy.hashes)
     if copy.missing:
@@ -163,9 +166,9 @@ def _carry_record(db: Tx, moment: Moment, run: RunRow) -> None:
     items = [] if (original.kind, moment.turn) == ("task", 1) else moment.items  # It is given its goal as any task is.
     slots = begin_with(db, run, runs.root_of(db, run), ((item.kind, item.message) for item in items))
     slot_of = {item.key: slot for item, slot in zip(items, slots, strict=True)}
-    run.memory_read = {
-        name: version for name, version in original.memory_read.items() if memory.still_valid(db, {name: version})
-    }
+    results = [each for each in moment.results if each.key in slot_of]
+    read = [*original.memory_read.items(), *(pair for each in results for pair in (each.memory_read or {}).items())]
+    run.memory_read = {name: version for name, version in read if memory.still_valid(db, {name: version})}
     # Of a task that was still at work, the model knew nothing.
     known = [
         each.id
@@ -187,8 +190,7 @@ def _carry_record(db: Tx, moment: Moment, run: RunRow) -> None:
         ],
         results=[
             CarriedResult(operation_id=each.operation_id, slot=slot_of[each.key], memory_read=each.memory_read)
-            for each in moment.results
-            if each.key in slot_of
+            for each in results
         ],
         calls=origins.calls_to_carry(db, original, moment.readable_runs, moment.seq),
         words=origins.answers_to_carry(db, original, moment.readable_runs, moment.seq),

@@ -67,7 +67,7 @@ class Moment:
         if self._request:
             return self._request.seq
         asked = select(func.max(MessageRow.seq)).filter_by(conversation_id=self.run.scope_id, run_id=self.run.id)
-        return (self._db.scalar(asked.filter_by(kind="question")) or 0) + 1
+        return (self._db.scalar(asked.filter_by(role="user")) or 0) + 1
 
     @property
     def time(self) -> datetime:
@@ -115,7 +115,9 @@ class Moment:
     def _before_the_request(self, entries: list[Entry]) -> list[Entry]:
         """What the request's own hooks did is left out, since hooks run again."""
         number, request = self.run.number, self._request
-        if request and (through := (request.arguments or {}).get("through")):
+        if request is None:  # It was stopped in the queue. What was said to it meanwhile stands after its status.
+            return [each for each in entries if (each.key[0], each.kind) != (number, EntryKind.STATUS)]
+        if through := (request.arguments or {}).get("through"):
             end = number, through[1] + 1
         else:  # The run ended before the request was made.
             end = max(each.key for each in entries if each.kind is EntryKind.STATUS)
@@ -123,7 +125,7 @@ class Moment:
             stream_id=self.run.scope_id, run_id=self.run.id, type="context.changed"
         )
         records = (data["context"] for data in self._db.scalars(changes))
-        by_hooks = {(number, each["slot"]) for each in records if request and each["operation_id"] == request.id}
+        by_hooks = {(number, each["slot"]) for each in records if each["operation_id"] == request.id}
         return [
             each
             for each in entries
