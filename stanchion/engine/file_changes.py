@@ -1,5 +1,7 @@
 """How a conversation or flow run follows a file that was replaced, opened, closed or deleted."""
 
+from collections.abc import Collection
+
 from sqlalchemy import delete, func, select
 
 from stanchion.domain.failure import Failure
@@ -20,9 +22,14 @@ def pending(db: Tx, file_id: str) -> list[FileChangeRow]:
     return list(db.scalars(select(FileChangeRow).filter_by(file_id=file_id).order_by(func.random())))
 
 
-def scopes_resting_on(db: Tx, file_id: str) -> list[str]:
-    of_runs = db.scalars(select(RunRow.scope_id).where(sources.rests_on(RunRow.basis, file_id)).distinct()).all()
-    return list({*of_runs, *grids.conversations_resting_on(db, file_id)})
+def scopes_resting_on(db: Tx, file_ids: Collection[str]) -> list[tuple[str, str]]:
+    """Pairs of a file and a scope. No index serves this, so all the files share one pass over the runs."""
+    if not (wanted := set(file_ids)):
+        return []
+    only = min(wanted) if len(wanted) == 1 else None
+    bases = db.execute(select(RunRow.scope_id, RunRow.basis).where(sources.rests_on(RunRow.basis, only)))
+    of_runs = {(file_id, scope_id) for scope_id, basis in bases for file_id in wanted.intersection(basis)}
+    return sorted(of_runs | grids.conversations_resting_on(db, wanted))
 
 
 def finish(db: Tx, change_id: str) -> None:

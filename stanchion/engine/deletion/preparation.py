@@ -1,6 +1,6 @@
 """What a deletion concerns, and what stands in its way. Every step can be repeated, so it resumes after any failure."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Select, select
@@ -88,9 +88,9 @@ def delete_file(db: Tx, principal: Principal, file_id: str) -> None:
     learning.forget_what_rests_on(db, file_id)
 
 
-def note_file_changes(db: Tx, file_ids: Iterable[str]) -> None:
+def note_file_changes(db: Tx, file_ids: Collection[str]) -> None:
     """Each conversation and flow run that rests on one follows in a transaction of its own."""
-    changes = [(each, scope_id) for each in file_ids for scope_id in file_changes.scopes_resting_on(db, each)]
+    changes = file_changes.scopes_resting_on(db, file_ids)
     db.add_all(FileChangeRow(id=new_id("chg"), file_id=file_id, scope_id=scope_id) for file_id, scope_id in changes)
     for reference in _in_batches(file_id for file_id, _ in changes):
         start(db, reference)

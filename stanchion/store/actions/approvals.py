@@ -205,7 +205,8 @@ def list_approvals(
     if status is not None:
         is_overdue = ApprovalRow.status.in_(OPEN) & ApprovalRow.used_at.is_(None) & (ApprovalRow.expires_at <= db.now)
         # The first condition is the one that an index can serve.
+        stored_as = (status, *OPEN) if status == "expired" else (status,)
         query = query.where(
-            ApprovalRow.status.in_((status, *OPEN)), case((is_overdue, "expired"), else_=ApprovalRow.status) == status
+            ApprovalRow.status.in_(stored_as), case((is_overdue, "expired"), else_=ApprovalRow.status) == status
         )
     return page_by(db, query, ApprovalRow.id, paging, lambda approval: _present(db, approval))

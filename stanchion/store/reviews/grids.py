@@ -1,10 +1,10 @@
 """The rows of a grid. They are kept beside its card, which holds only their counts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import func, select, union
+from sqlalchemy import func, select
 
 from stanchion.domain.access import Principal
 from stanchion.domain.cards import ALIVE, Grid, Phase, Result
@@ -143,12 +143,14 @@ def file_ids(db: Tx, conversation_id: str) -> list[str]:
     return list(filter(None, db.scalars(ids.distinct())))
 
 
-def conversations_resting_on(db: Tx, file_id: str) -> Sequence[str]:
-    """Those with a grid that has a row for the file, or that showed a model its examples."""
-    with_a_row = select(CardRow.conversation_id).join(GridRow).where(GridRow.file_id == file_id)
-    of_grids = select(CardRow.conversation_id).join(RunRow, RunRow.id == CardRow.run_id).where(RunRow.is_grid)
-    taught = of_grids.where(sources.mentions(CardRow.ledger, file_id))
-    return db.scalars(union(with_a_row, taught)).all()
+def conversations_resting_on(db: Tx, file_ids: set[str]) -> set[tuple[str, str]]:
+    """Each file with each conversation whose grid has a row for it, or showed a model its examples."""
+    with_a_row = select(GridRow.file_id, CardRow.conversation_id).join(CardRow).where(GridRow.file_id.in_(file_ids))
+    ledgers = select(CardRow.conversation_id, CardRow.ledger).join(RunRow, RunRow.id == CardRow.run_id)
+    found = {(row.file_id, row.conversation_id) for row in db.execute(with_a_row.distinct())}
+    for conversation_id, ledger in db.execute(ledgers.where(RunRow.is_grid)):
+        found |= {(file_id, conversation_id) for file_id in file_ids.intersection(ledger.taught_by)}
+    return found
 
 
 def reissue_rows_on(db: Tx, conversation_id: str, file_id: str, *, is_deleted: bool) -> None:
