@@ -10,7 +10,7 @@ from threading import Event
 import psycopg
 import pytest
 
-from stanchion import App, Approval, Limits
+from stanchion import ApiError, App, Approval, Limits
 from stanchion.activities.jobs.survey import Surveyor
 from stanchion.domain.errors import Unavailable
 from stanchion.providers.offline import provider
@@ -211,6 +211,8 @@ def test_a_message_with_files_needs_room_only_for_its_run(start_stack):
 
     assert client.send_message(conversation, "When?", files=files)["card_id"]
     assert refusal(client.send_message, conversation, "And where?", files=files) == (429, "too_many_queued")
+    with pytest.raises(ApiError, match=r"runs and tasks .* allows \(1\)"):
+        client.start_task(conversation, "Check.")
 
 
 def test_a_run_that_waits_for_a_person_holds_no_slot(start_stack):

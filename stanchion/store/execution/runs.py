@@ -15,7 +15,6 @@ from stanchion.domain.context import FIRST_FREE_SLOT, QUESTION_SLOT, EntryKind
 from stanchion.domain.errors import Overloaded
 from stanchion.domain.failure import DEADLINE_EXCEEDED, Failure
 from stanchion.domain.forks import ForkPoint
-from stanchion.domain.text import counted
 from stanchion.domain.views import BUSY_STATUSES, OPEN_STATUSES, RunView
 from stanchion.settings import Settings
 from stanchion.store import definitions
@@ -78,18 +77,16 @@ def start_run(
 def require_room(db: Tx, settings: Settings, principal: Principal, *, comes_with: str | None = None) -> None:
     """A task shares the place of the queued run that it comes with, so that a message with files needs only one."""
     backlog = db.stored(_BACKLOG, owner=principal.name).one()
-    queued, own = backlog.queued, backlog.own
     shared = 1 if comes_with and db.get_one(RunRow, comes_with).status == "queued" else 0
-    if own - shared >= settings.max_queued_runs_per_user:
-        raise _backlog_is_full(f"You have {counted(own, 'run')}", "STANCHION_MAX_QUEUED_RUNS_PER_USER")
-    if queued - shared >= settings.max_queued_runs:
-        raise _backlog_is_full(f"The queue has {counted(queued, 'run')}", "STANCHION_MAX_QUEUED_RUNS")
+    if backlog.own - shared >= (limit := settings.max_queued_runs_per_user):
+        raise _backlog_is_full("You have", limit, "STANCHION_MAX_QUEUED_RUNS_PER_USER")
+    if backlog.queued - shared >= (limit := settings.max_queued_runs):
+        raise _backlog_is_full("The queue has", limit, "STANCHION_MAX_QUEUED_RUNS")
 
 
-def _backlog_is_full(how_many: str, setting: str) -> Overloaded:
-    return Overloaded(
-        "too_many_queued", f"{how_many} waiting to begin, which is the limit ({setting}). Try again when some have."
-    )
+def _backlog_is_full(who_has: str, limit: int, setting: str) -> Overloaded:
+    cause = f"{who_has} as many runs and tasks waiting to begin as {setting} allows ({limit:,})."
+    return Overloaded("too_many_queued", f"{cause} Try again when some have begun.")
 
 
 def add_role(db: Changes, run: RunRow, role_id: str, name: str, task: str, **columns: Any) -> RoleRow:
