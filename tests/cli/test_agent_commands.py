@@ -15,6 +15,8 @@ from stanchion import Agent, App, Deny
 from stanchion.testing import ScriptedModel, call, http_error, say
 from tests.support.agent_runs import Run
 from tests.support.commands import remote
+from tests.support.refunds import Case, refund
+from tests.support.waiting import wait_until
 
 PLANNER = Path(__file__).parents[2] / "examples" / "planner" / "app.py"
 LINES = [{"sku": "D-1", "quantity": 12}, {"sku": "C-2", "quantity": 30}]
@@ -194,3 +196,18 @@ def test_stop_ends_a_run_through_the_api_or_the_database(stanchion, start_stack,
     assert [stop["by"] for stop in run.records("stop.requested")] == [by]
     status, _, error = stanchion("stop", "run_0", **place)
     assert (status, "no run run_0" in error) == (2, True)
+
+
+def test_inspect_shows_that_a_writes_result_came_from_no_attempt_of_its_own(stanchion, refunds, ledger):
+    ledger.mishaps.append("lose_answer")
+    ledger.lookups = "blind"
+    case = Case(refunds([refund(), "done"], approval=None))
+    effect = case.effect(status="reconciling")
+    wait_until(lambda: case.operations("tool")[0]["attempts"][0]["status"] == "unknown")
+    ledger.lookups = "honest"
+    case.client.reconcile_effect(effect["id"])
+    assert case.ended()["status"] == "succeeded"
+
+    tree = stanchion("inspect", case.id, **remote(case.stack, "tester"))[1]
+
+    assert re.search(r"attempt 1: .*response\. It may have taken effect.*\n.*result: ", tree)

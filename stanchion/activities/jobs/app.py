@@ -80,7 +80,7 @@ class AppJobs:
             if isinstance(raised.error, ToolError):
                 return _failed("tool_error", raised.text)
             log_without_message(f"The tool {job.tool.name} raised in {job.run_id}", raised.error)
-            answer = _failed("tool_exception", f"{shorten(str(raised), 2000)}.{doubt}")
+            answer = _failed("tool_exception", f"{shorten(str(raised), 2000).removesuffix('.')}.{doubt}")
             return replace(answer, traceback=raised.traceback()) if self._keeps_tracebacks else answer
         try:
             return ToolAnswer(as_json(result, self._most_bytes))

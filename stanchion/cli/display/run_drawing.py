@@ -91,7 +91,9 @@ def _draw_operation(parent: Tree, operation: OperationView, prefix: str = "") ->
     facts = [_took(operation.started_at, operation.finished_at), *_spent(operation.usage or Spend())]
     node = parent.add(_heading(title, operation.status, facts))
     node.children += map(Tree, _hooks(operation, "before"))
-    for attempt in operation.attempts[: None if operation.retry_at else -1]:
+    # The outcome tells of the last attempt, unless that was lost and a lookup or a person gave the result.
+    is_settled_otherwise = not operation.error and any(last.status == "unknown" for last in operation.attempts[-1:])
+    for attempt in operation.attempts[: None if operation.retry_at or is_settled_otherwise else -1]:
         cause = _cause(attempt.error) if attempt.error else "its worker was lost"
         node.add(_detail(f"attempt {attempt.number}", cause, _REASON))
     return node
