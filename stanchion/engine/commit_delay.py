@@ -23,6 +23,10 @@ class CommitDelay:
         while next(iter(self._last_steps.values())) < now - _RECENT_SECONDS:
             self._last_steps.popitem(last=False)
 
+    def note_end(self, stream_id: str) -> None:
+        """Otherwise quick runs that come one after another would pass for a crowd, and wait for nobody."""
+        self._last_steps.pop(stream_id, None)
+
     @property
     def seconds(self) -> float:
         return min(max(0, len(self._last_steps) - _UNCOUNTED_STREAMS) * _SECONDS_A_STREAM, _LONGEST_SECONDS)

@@ -109,6 +109,8 @@ class RoleStates(RecentValues[RoleState]):
         step = _CachedStep(state, work)
         self._delay.note_step(state.run.scope_id)
         changes = await self._gathering.write(self._commit_together, step, delay=self._delay.seconds)
+        if not state.run.is_open:
+            self._delay.note_end(state.run.scope_id)
         if step.error:
             raise step.error
         return None if changes is None else (changes, step.result)

@@ -10,6 +10,7 @@ from stanchion.engine import endings, path
 from stanchion.engine.commit_delay import CommitDelay
 from stanchion.engine.work import ToolAnswer
 from stanchion.store.db.database import Database
+from stanchion.store.db.gathering import Gathering
 from stanchion.store.events import streams
 from stanchion.store.execution import role_writes
 from tests.support.agent_runs import app_with, echo
@@ -99,6 +100,21 @@ def test_commits_wait_only_while_many_runs_are_taking_steps(monkeypatch):
     assert after_steps_in(range(1000)) == 0.06
     clock.monotonic = lambda: 2.1
     assert after_steps_in([0]) == 0
+
+
+def test_runs_that_come_one_after_another_wait_for_no_commit(database, monkeypatch):
+    monkeypatch.setattr("stanchion.engine.commit_delay.time", SimpleNamespace(monotonic=lambda: 0))
+    host, delays, write = publish(app_with(), database), [], Gathering.write
+
+    async def noting_the_delay(*arguments, delay):
+        delays.append(delay)
+        return await write(*arguments, delay=delay)
+
+    monkeypatch.setattr(Gathering, "write", noting_the_delay)
+    for _ in range(12):
+        PlayedRun(host, "helper").answer("Done.")
+
+    assert len(delays) >= 12 and not any(delays)
 
 
 def test_a_step_that_is_out_of_date_writes_nothing_and_costs_the_others_nothing(runs, groups):
