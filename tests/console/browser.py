@@ -100,6 +100,21 @@ class Visitor:
         expect(self.page.get_by_text("Drop to add to your message")).to_be_visible()
         self.message.dispatch_event("drop", {"dataTransfer": transfer})
 
+    def lose_next_reply(self, url, *, holding=b""):
+        """Lose the reply to one write to `url` whose body has `holding`. Other requests may arrive before it."""
+        lost = []
+
+        def choose(route):
+            request = route.request
+            if lost or request.method == "GET" or holding not in (request.post_data_buffer or b""):
+                return route.fallback()
+            lost.append(request)
+            lose_reply(route)
+            # A routed request waits for this thread, which may by then be waiting for the server.
+            return self.page.unroute(url, choose)
+
+        self.page.route(url, choose)
+
     def tab_to(self, target, key="Tab"):
         expect(target).to_be_visible()
         for _ in range(150):

@@ -4,7 +4,6 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.console.browser import lose_reply
 from tests.console.office import LAUNCH
 from tests.support.desk import PLAN
 
@@ -52,7 +51,7 @@ def test_sharing_previews_the_cards_and_opens_the_files_in_one_step_even_if_the_
     me.button("Tick all").click()
     expect(preview).to_contain_text("3 March 2027")
     assert [file["project"] for file in ana.client.list_files()["items"]] == [None, None]
-    me.page.route(f"**/v1/{ana.address}", lose_reply, times=1)
+    me.lose_next_reply(f"**/v1/{ana.address}")
     me.button("Share with default, and open 2 files").click()
 
     expect(me.button("Stop sharing")).to_be_visible()

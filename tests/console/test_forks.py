@@ -3,7 +3,6 @@
 from playwright.sync_api import expect
 
 from stanchion.testing import call
-from tests.console.browser import lose_reply
 from tests.console.office import refund
 
 
@@ -15,7 +14,7 @@ def test_a_fork_opens_beside_its_original_and_its_approver_sees_what_was_sent(of
     rita.client.decide_approval(approval["id"], "approve", approval["binding_hash"])
     owner = visit(ana, f"{ana.address}?run={run_id}")
 
-    owner.page.route("**/fork", lose_reply, times=1)
+    owner.lose_next_reply("**/fork")
     owner.button("Fork from turn 2").click()
     expect(owner.page.get_by_role("alert")).to_contain_text("cannot be reached")
     owner.button("Fork from turn 2").click()

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.console.browser import ROOT, lose_reply
+from tests.console.browser import ROOT
 from tests.console.test_accessibility import VIOLATIONS
 
 _SELECT = """(passage, words) => {
@@ -26,7 +26,7 @@ def test_a_folder_is_filled_checked_by_keys_and_filled_again(office, ana, visit)
     me.page.reload()
     me.button("Fill the grid").click()
     expect(me.page.get_by_role("dialog")).to_contain_text("8 requests")
-    me.page.route("**/grids", lose_reply, times=1)
+    me.lose_next_reply("**/grids")
     me.button("No model").click()
     expect(me.main.get_by_role("alert")).to_be_visible()
     me.button("Fill the grid").click()

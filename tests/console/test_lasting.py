@@ -5,7 +5,6 @@ import re
 from playwright.sync_api import expect
 
 from stanchion.testing import call
-from tests.console.browser import lose_reply
 from tests.support.desk import PLAN, revoke
 from tests.support.waiting import wait_until
 
@@ -63,7 +62,7 @@ def test_a_flow_starts_once_with_its_exact_input_and_its_page_follows_a_write_pa
     me.button("Start").click()
     expect(me.main.get_by_role("alert")).to_contain_text("0.12345678901234567890123 would be rounded")
 
-    me.page.route("**/payout/runs", lose_reply, times=1)
+    me.lose_next_reply("**/payout/runs")
     typed.fill(text := '{"account": 9007199254740993, "details": {"rate": 1.0}}')
     me.button("Start").click()
     expect(me.main.get_by_role("alert")).to_contain_text("cannot be reached")
@@ -94,7 +93,7 @@ def test_the_message_box_answers_a_question_once_and_the_answer_stays(ana, visit
     question.get_by_role("link", name="Ship the pumps.").click()
     expect(me.main.get_by_text("answers the question from desk")).to_be_visible()
 
-    me.page.route("**/answer", lose_reply, times=1)
+    me.lose_next_reply("**/answer")
     me.say("The north one.")
     expect(me.main.get_by_text("North it is.")).to_be_visible()
     expect(me.main.get_by_role("alert")).to_contain_text("Your message is still here")
@@ -149,7 +148,7 @@ def test_the_second_of_two_admins_is_shown_the_conflict_and_loses_nothing(office
     second.button("Put my edits on top of theirs").click()
     second.button("Save draft").click()
     expect(second.main.get_by_text("differs from release 2, in tools.")).to_be_visible()
-    second.page.route("**/shared/releases", lose_reply, times=1)
+    second.lose_next_reply("**/shared/releases")
     second.button("Save and release").click()
     expect(second.main.get_by_role("alert")).to_contain_text("cannot be reached")
     second.button("Save and release").click()

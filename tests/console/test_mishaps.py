@@ -71,7 +71,7 @@ def test_a_reply_shows_as_it_is_written(office, ana, visit):
 def test_failed_uploads_give_their_causes_and_keep_what_was_typed(ana, visit):
     me = visit(ana)
     me.message.fill("Please read these.")
-    me.page.route("**/v1/files", lose_reply, times=1)
+    me.lose_next_reply("**/v1/files", holding=b'filename="plan.md"')
 
     me.drop({"plan.md": PLAN, "broken.pdf": b"%PDF-1.7 and no more", "large.txt": b"x" * 200_001})
 
@@ -89,7 +89,7 @@ def test_failed_uploads_give_their_causes_and_keep_what_was_typed(ana, visit):
 
 def test_a_message_sent_again_after_a_lost_reply_is_posted_once(ana, visit):
     me = visit(ana)
-    me.page.route("**/messages", lose_reply, times=1)
+    me.lose_next_reply("**/messages")
 
     me.say("Only once.")
     expect(me.main.get_by_role("alert")).to_contain_text("Your message is still here")

@@ -2,8 +2,6 @@
 
 from playwright.sync_api import expect
 
-from tests.console.browser import lose_reply
-
 INVOICE = b"Our margin is secret. The total is 4,200.00 EUR."
 
 
@@ -18,7 +16,7 @@ def test_evidence_a_correction_and_three_signatures(office, ana, visit):
 
     fay, mona = office.person("finance"), office.person("manager")
     desk, phone = visit(fay, "inbox"), visit(mona, "inbox", width=375, height=740)
-    desk.page.route("**/decision", lose_reply, times=1)
+    desk.lose_next_reply("**/decision")
     desk.button("Approve").click()
     expect(desk.main).to_contain_text("Still needs 1 × manager and 1 × finance")
     expect(desk.main.get_by_role("alert")).to_have_count(0)
