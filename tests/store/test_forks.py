@@ -191,6 +191,23 @@ def test_a_fork_hears_of_a_receipt_for_a_call_that_it_took_over(host):
     assert [news(Fork(each, 2)) for each in (original, earlier)] == [1, 1]
 
 
+def test_a_call_with_a_late_receipt_counts_once_the_news_is_deleted_with_the_original(host, write):
+    original = PlayedRun(host)
+    use(original, "undeclared")
+    step = original.ruled_unsent("gated")
+    original.answer("It was not paid.")
+    fork = Fork(original, 3)
+    fork.answer("It was not paid.")
+    original.write(record_answer, step.operation_id, ToolAnswer({"paid": True}))
+
+    write(erasure.erase, original.scope, None)
+
+    for run in (Fork(fork, 3), PlayedRun(host, conversation=fork.scope)):
+        again, _ = attempt(run, "gated")
+        assert [(each.tool, each.status) for each in run.approval(again).already_sent or ()] == [("gated", "confirmed")]
+    assert is_sent(attempt(Fork(fork, 3), "undeclared")[1])
+
+
 def test_what_the_turns_own_hook_added_is_not_carried(database):
     original = PlayedRun(publish(bank(hooks=("note",)), database))
     hook = original.claim(original.next_turn())

@@ -11,7 +11,16 @@ from stanchion.store import definitions
 from stanchion.store.db.transaction import Tx
 from stanchion.store.execution import toolsets
 from stanchion.store.reviews import sources
-from stanchion.store.tables import ConversationRow, EffectRow, FamilyRow, ForkRow, OperationRow, RoleRow, RunRow
+from stanchion.store.tables import (
+    ConversationRow,
+    EffectRow,
+    FamilyRow,
+    ForkRow,
+    NoticeRow,
+    OperationRow,
+    RoleRow,
+    RunRow,
+)
 
 
 def already_sent(db: Tx, run: RunRow, tool: ToolDeclaration) -> list[Sent]:
@@ -83,3 +92,13 @@ def leave_family(db: Tx, scope_id: str) -> None:
         members = {*db.scalars(forks), *db.scalars(select(ConversationRow.id).filter_by(id=family_id))}
         if members <= {scope_id}:
             db.delete(family)
+        else:
+            _count_calls_with_news(db, family_id, scope_id)
+
+
+def _count_calls_with_news(db: Tx, family_id: str, scope_id: str) -> None:
+    """The notices go with their conversation, so a fork that took such a call over may never hear how it ended."""
+    with_news = select(EffectRow.operation_id).join(NoticeRow, NoticeRow.effect_id == EffectRow.id)
+    if calls := set(db.scalars(with_news.where(NoticeRow.scope_id == scope_id))):
+        for fork in db.scalars(select(ForkRow).filter_by(family=family_id)).all():
+            fork.past = [each for each in fork.past if each not in calls]
