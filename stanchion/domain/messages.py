@@ -70,6 +70,7 @@ class ModelFailure(Exception):
         retry_after: float | None = None,
         fragment: str = "",
         refusal: str = "",
+        never_connected: bool = False,
     ) -> None:
         super().__init__(message)
         self.message = message
@@ -79,3 +80,4 @@ class ModelFailure(Exception):
         self.fragment = fragment
         # The server's own words, if it refused the request as invalid.
         self.refusal = refusal
+        self.never_connected = never_connected

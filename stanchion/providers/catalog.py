@@ -2,10 +2,12 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
+from stanchion import stalls
 from stanchion.domain.errors import Invalid
 from stanchion.domain.messages import ModelFailure, ModelRequest, Reply, Usage
 from stanchion.domain.text import shorten
@@ -131,7 +133,14 @@ class Models:
         provider = self._providers.get(prefix) or await self._load(prefix)
 
         async def send(sent: ModelRequest) -> Reply:
-            return await provider.complete(sent.model_copy(update={"model": name}), on_output)
+            while True:
+                began = time.time()
+                try:
+                    return await provider.complete(sent.model_copy(update={"model": name}), on_output)
+                except ModelFailure as failure:
+                    # If the worker stood still, the server may be well, and it has been sent nothing.
+                    if not (failure.never_connected and stalls.seconds_since(began)):
+                        raise
 
         if prefix == OFFLINE_MODEL:
             return await send(request)

@@ -4,7 +4,6 @@ import asyncio
 import base64
 import json
 import logging
-import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from typing import Any, Self
 import httpx2
 from pydantic import SecretStr
 
-from stanchion import stalls, tls
+from stanchion import tls
 from stanchion.domain.messages import ModelFailure
 from stanchion.providers.draft import Draft
 from stanchion.providers.failures import Failures, require_plausible_key
@@ -112,14 +111,11 @@ class Endpoint:
         _REQUEST_LOG.removeFilter(self._hide_query)
 
     async def _send(self, request: httpx2.Request) -> httpx2.Response:
-        while True:
-            began = time.time()
-            try:
-                return await self._client.send(request, stream=True)
-            except httpx2.RequestError as error:
-                # Nothing was sent, and the time was the worker's own.
-                if not (isinstance(error, httpx2.ConnectTimeout) and stalls.seconds_since(began)):
-                    raise self.failures.unreachable(error) from None
+        try:
+            return await self._client.send(request, stream=True)
+        except httpx2.RequestError as error:
+            never_connected = isinstance(error, httpx2.ConnectTimeout | httpx2.ConnectError)
+            raise self.failures.unreachable(error, never_connected=never_connected) from None
 
     async def _require_event_stream(self, response: httpx2.Response) -> None:
         media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()

@@ -56,11 +56,12 @@ class Failures:
         self._has_key = has_key
         self._secrets = sorted((each for each in secrets if len(each) >= _SHORTEST_SECRET), key=len, reverse=True)
 
-    def unreachable(self, error: Exception) -> ModelFailure:
+    def unreachable(self, error: Exception, *, never_connected: bool) -> ModelFailure:
         return ModelFailure(
             f"{self._server} gave no answer ({self.quote(str(error) or type(error).__name__)}). "
             f"Check that it is running and that {self._url_variable} is right.",
             retryable=True,
+            never_connected=never_connected,
         )
 
     def cut(self) -> ModelFailure:

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from stanchion import stalls
 from stanchion.domain.messages import Message, ModelFailure, ModelRequest
 from stanchion.providers.catalog import Models
 from stanchion.settings import Settings
@@ -61,6 +62,25 @@ class Service:
         self.ask(Turn(("ok",)), messages, **request)
         [body] = self.bodies
         return body
+
+    @contextmanager
+    def in_a_worker(self):
+        """Stalls are watched meanwhile."""
+        complete = self.models.complete
+
+        async def watched(*arguments):
+            token = stalls.current.set(own_stalls := stalls.Stalls())
+            watching = asyncio.create_task(own_stalls.watch())
+            await asyncio.sleep(0)
+            try:
+                return await complete(*arguments)
+            finally:
+                watching.cancel()
+                stalls.current.reset(token)
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(self.models, "complete", watched)
+            yield
 
     @contextmanager
     def using(self, variables):

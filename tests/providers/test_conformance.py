@@ -1,6 +1,7 @@
 """What every provider must do, each against a local server that speaks its wire format."""
 
 import asyncio
+import ctypes
 import json
 import re
 import socket
@@ -238,6 +239,31 @@ def test_an_unreachable_server_can_be_retried(service):
             failure = service.failure(Turn(("ok",)))
     assert failure.retryable
     assert service.dialect.url_variable in failure.message
+
+
+def test_a_connection_that_timed_out_during_a_stall_costs_no_attempt(service, monkeypatch):
+    def time_out_once(*_):
+        monkeypatch.undo()
+        ctypes.PyDLL(None).usleep(700_000)  # Unlike `time.sleep`, it keeps the GIL.
+        raise TimeoutError
+
+    monkeypatch.setattr(socket.socket, "connect", time_out_once)
+    with service.in_a_worker():
+        reply = service.ask(Turn(("ok",)))
+
+    assert (reply.message.content, len(service.bodies)) == ("ok", 1)
+    assert socket.socket.connect is not time_out_once
+
+
+def test_a_request_that_was_sent_before_a_stall_is_not_sent_again_unseen(service):
+    def hang_up_after_a_stall(_):
+        ctypes.PyDLL(None).usleep(700_000)
+        return Answer([], dropped=True)
+
+    with service.in_a_worker():
+        failure = service.failure(hang_up_after_a_stall)
+
+    assert (failure.retryable, len(service.bodies)) == (True, 1)
 
 
 def test_a_web_page_in_place_of_a_stream_is_a_failure(service):

@@ -103,7 +103,7 @@ class LibraryProvider:
             case exceptions.ContentFilterError():
                 return failures.filtered()
             case exceptions.ModelConnectionError():
-                return failures.unreachable(error)
+                return failures.unreachable(error, never_connected=error.phase in ("pool", "connect"))
             case exceptions.ModelEmptyResponseError():
                 return failures.cut()
             case exceptions.ModelRateLimitError():
