@@ -3,13 +3,14 @@
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from threading import Thread
 
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from stanchion.stack.ports import LOOPBACK
+from tests.support.local_server import LocalServer
 
 
 @dataclass
@@ -58,7 +59,7 @@ def _points_in(body, name):
     ]
 
 
-class Collector(ThreadingHTTPServer):
+class Collector(LocalServer):
     def __init__(self):
         super().__init__((LOOPBACK, 0), _Handler)
         self.url = f"http://{LOOPBACK}:{self.server_port}"

@@ -7,7 +7,7 @@ import threading
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -16,6 +16,7 @@ from stanchion.domain.messages import Message, ModelFailure, ModelRequest
 from stanchion.providers.catalog import Models
 from stanchion.settings import Settings
 from tests.providers.dialects import DIALECTS, Turn
+from tests.support.local_server import LocalServer
 
 KEY = "sk-test-0123456789abcdef"
 MAX_REPLY_BYTES = 5000
@@ -107,7 +108,7 @@ def serving(prefix, model=None):
     if model:
         dialect.path = dialect.path.replace(dialect.model.partition(":")[2], model.partition(":")[2])
         dialect.model = model
-    with asyncio.Runner() as runner, ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+    with asyncio.Runner() as runner, LocalServer(("127.0.0.1", 0), _Handler) as server:
         service = server.service = Service(dialect, runner)
         service.url = f"http://127.0.0.1:{server.server_port}{service.dialect.base_path}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

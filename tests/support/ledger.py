@@ -5,8 +5,9 @@ import sqlite3
 import threading
 from collections import deque
 from contextlib import closing, contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
+from tests.support.local_server import LocalServer
 from tests.support.waiting import wait_until
 
 
@@ -99,7 +100,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def running_ledger(folder):
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+    with LocalServer(("127.0.0.1", 0), _Handler) as server:
         server.ledger = ledger = Ledger(folder / "ledger.db")
         ledger.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()

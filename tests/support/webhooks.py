@@ -3,7 +3,9 @@
 import base64
 import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.local_server import LocalServer
 
 SECRET = f"whsec_{base64.b64encode(b'k' * 24).decode()}"
 
@@ -26,7 +28,7 @@ def receiver(*statuses):
             self.send_header("Location", "/elsewhere")
             self.end_headers()
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with LocalServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}", deliveries
