@@ -15,6 +15,7 @@ from stanchion.store.db.database import Database
 from stanchion.store.tables import IdempotencyRow, Row
 from stanchion.testing import call, http_error, say
 from tests.support.desk import PLAN, Gate, checkpoint, finding, open_desk, signed_in
+from tests.support.folders import paths_under
 from tests.support.rights import described_routes
 from tests.support.waiting import wait_until
 
@@ -365,7 +366,7 @@ def test_deleting_a_file_erases_what_runs_made_of_it_but_for_the_record_of_actio
         assert {row.type for row in left.pop("events")} == {"approval.updated", "effect.updated"}
         assert {row.answer["id"][:3] for row in left.pop(IdempotencyRow.__tablename__)} == {"apr", "eff"}
         assert {name for name, rows in left.items() if rows} == {"approvals", "effects", "workspace_files"}
-        assert not list(desk.stack.settings.data.rglob(f"{MARK}.txt"))
+        assert not paths_under(desk.stack.settings.data, f"{MARK}.txt")
         with closing(signed_in(desk.stack)) as http:
             assert routes_with_marker(http, parameters) == set()
         assert MARK not in json.dumps([replay() for replay in replays])

@@ -15,6 +15,7 @@ from stanchion.locks import try_lock
 from stanchion.testing import call
 from tests.support.desk import Gate, checkpoint, finding, open_desk, signed_in
 from tests.support.flows import edge, flow_of
+from tests.support.folders import content_of, paths_under
 from tests.support.sandbox import ensure_bubblewrap
 from tests.support.waiting import wait_until
 
@@ -258,7 +259,7 @@ def folder_of(desk, scope):
 
 
 def on_disk(desk, scope):
-    return "".join(path.read_text() for path in folder_of(desk, scope).rglob("*.txt"))
+    return b"".join(map(content_of, paths_under(folder_of(desk, scope), "*.txt"))).decode()
 
 
 def saving(path, content=MARK):
@@ -313,7 +314,7 @@ def test_what_a_deleted_file_left_on_disk_goes_without_a_further_call(desk, monk
         assert try_lock(as_a_script)
         ana.delete_file(file)
 
-    wait_until(lambda: not list(folder_of(desk, conversation).rglob("*.txt")))
+    wait_until(lambda: not paths_under(folder_of(desk, conversation), "*.txt"))
     assert on_disk(desk, flow) == ""
 
 

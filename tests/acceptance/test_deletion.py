@@ -13,6 +13,7 @@ from stanchion.store.db.database import Database
 from stanchion.testing import call, say
 from tests.support.agent_runs import start_queued_workflows, with_temporal
 from tests.support.desk import PLAN, checkpoint, finding, open_desk
+from tests.support.folders import content_of, paths_under
 from tests.support.refunds import refusal
 from tests.support.stored import text_of_tables
 from tests.support.waiting import wait_until
@@ -63,8 +64,8 @@ def open_doomed(temporal_address, tmp_path):
 def traces(desk, *words):
     """The tables and workspace files that hold the marker or one of these words."""
     settings, words, found = desk.stack.settings, (MARK, *words), text_of_tables(desk.stack)
-    for path in settings.workspaces.rglob("*"):
-        found[path.name] = f"{path.relative_to(settings.workspaces)} {path.read_text() if path.is_file() else ''}"
+    for path in paths_under(settings.workspaces):
+        found[path.name] = f"{path.relative_to(settings.workspaces)} {content_of(path).decode()}"
     return {place for place, text in found.items() if any(word in text for word in words)}
 
 

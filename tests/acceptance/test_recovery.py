@@ -23,6 +23,7 @@ from tests.support.agent_runs import Run, app_with, outcome, start_queued_workfl
 from tests.support.commands import Shell
 from tests.support.desk import Desk, Gate, checkpoint, finding, open_desk
 from tests.support.flows import FlowCase, edge, flow_app, flow_of
+from tests.support.folders import paths_under
 from tests.support.refunds import refund_app
 from tests.support.waiting import wait_until
 
@@ -168,7 +169,7 @@ def test_a_terminated_flow_is_interrupted_and_leaves_no_approval_and_no_temporar
     stack = start_stack(flow_app(flow_of(nodes, edge("note", "pay")), app=refund_app(ledger.url)))
     run = FlowCase(stack)
     [approval] = run.pending()
-    [note] = stack.settings.data.rglob("note")
+    [note] = paths_under(stack.settings.data, "note")
 
     with_temporal(temporal_address, lambda temporal: temporal.get_workflow_handle(run.id).terminate())
 

@@ -5,6 +5,7 @@ import pytest
 from stanchion.tools.mcp import connections
 from tests.mcp_servers.tracker import running_tracker
 from tests.support.agent_runs import Run, histories_from
+from tests.support.folders import content_of, paths_under
 from tests.support.mcp_runs import CallRun, is_running
 from tests.support.waiting import wait_until
 
@@ -38,7 +39,7 @@ def test_a_token_that_the_server_repeats_reaches_no_record_or_log(serve, awkward
     CallRun(stack, "srv__act", {"then": "exit"}).call()
 
     assert "Giving up on [hidden]" in caplog.text
-    stored = b"".join(file.read_bytes() for file in stack.settings.data.rglob("*") if file.is_file())
+    stored = b"".join(content_of(path) for path in paths_under(stack.settings.data) if path.is_file())
     histories = [each for run in runs.values() for each in histories_from(temporal_address, run.id)]
     events = b"".join(event.SerializeToString() for history in histories for event in history.events)
     assert b"The token is [hidden]" in stored and b"s3cret" not in stored + events

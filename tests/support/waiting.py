@@ -1,5 +1,6 @@
-import os
 import time
+
+from tests.support.folders import paths_under
 
 
 def wait_until(condition, seconds=60):
@@ -16,5 +17,4 @@ def wait_until(condition, seconds=60):
 
 
 def wait_until_no_file(name, under):
-    # Not rglob, which raises when a folder is removed as it is read.
-    wait_until(lambda: not any(name in folders + files for _, folders, files in os.walk(under)))
+    wait_until(lambda: not paths_under(under, name))

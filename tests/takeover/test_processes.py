@@ -21,6 +21,7 @@ from stanchion.store.tables import BlobPartRow, BlobRow, OutboxRow
 from stanchion.testing import call, say
 from tests.support.agent_runs import Run, app_with, closed_histories_from, echo, error_in, outcome
 from tests.support.desk import PLAN
+from tests.support.folders import paths_under
 from tests.support.ports import reserved_port
 from tests.support.refunds import refusal
 from tests.support.takeover import quick_on
@@ -164,11 +165,12 @@ def test_a_deletion_resumes_between_its_files_and_its_records(takeover, tmp_path
     worker = scene.start_worker("in_deletion", workspaces=volume)
     run = Run(scene.stack)
     run.ended()
-    assert len(list(volume.rglob("note.txt"))) == 1
+    assert len(paths_under(volume, "note.txt")) == 1
 
     run.client.delete_conversation(run.conversation)
     worker.wait_for_fault()
-    assert (run.client.get_conversation(run.conversation)["status"], [*volume.rglob("note.txt")]) == ("deleting", [])
+    assert run.client.get_conversation(run.conversation)["status"] == "deleting"
+    assert paths_under(volume, "note.txt") == []
     scene.start_successor()
 
     wait_until(lambda: not run.client.list_conversations()["items"])
