@@ -44,7 +44,7 @@ def observed_app():
 
 def script(request):
     arguments = {"text": f"{MARKER} argument"}
-    if request.number == 1:
+    if request.number == 2:  # The first is lost with its worker.
         return http_error(503, f"{MARKER} outage")
     if request.tool_results or request.user_texts == [GREETING]:
         return say(f"{MARKER} answer")
