@@ -17,7 +17,7 @@ from tests.support.desk import Gate, checkpoint, finding, open_desk, signed_in
 from tests.support.flows import edge, flow_of
 from tests.support.folders import content_of, paths_under
 from tests.support.sandbox import ensure_bubblewrap
-from tests.support.waiting import wait_until
+from tests.support.waiting import wait_until, wait_until_no_file
 
 MARK = "zebra"
 SECRET = ("deal.md", f"# Deal\n\nThe {MARK} clause holds.\n".encode())
@@ -314,7 +314,7 @@ def test_what_a_deleted_file_left_on_disk_goes_without_a_further_call(desk, monk
         assert try_lock(as_a_script)
         ana.delete_file(file)
 
-    wait_until(lambda: not paths_under(folder_of(desk, conversation), "*.txt"))
+    wait_until_no_file("*.txt", under=folder_of(desk, conversation))
     assert on_disk(desk, flow) == ""
 
 

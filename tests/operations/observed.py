@@ -1,6 +1,7 @@
 """A planner's run with a marker in every kind of content. One executor pays, once approved, and never hears back."""
 
 import logging
+import threading
 
 from mcp.shared._otel import send_span
 
@@ -44,7 +45,9 @@ def observed_app():
 
 def script(request):
     arguments = {"text": f"{MARKER} argument"}
-    if request.number == 2:  # The first is lost with its worker.
+    if request.number == 1:  # It is under way until its worker is killed.
+        return say(f"{MARKER} lost").held_until(threading.Event())
+    if request.number == 2:
         return http_error(503, f"{MARKER} outage")
     if request.tool_results or request.user_texts == [GREETING]:
         return say(f"{MARKER} answer")

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import threading
 from collections import Counter
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
@@ -30,20 +29,14 @@ pytestmark = pytest.mark.timeout(400)
 @pytest.fixture(scope="module")
 def seen(temporal_address, tmp_path_factory):
     folder = tmp_path_factory.mktemp("telemetry")
-    asked, killed = threading.Event(), threading.Event()
     with ExitStack() as running:
         collector = running.enter_context(running_collector())
 
         def start_stack(*arguments, **settings):
             return running.enter_context(Stack(*arguments, temporal_address=temporal_address, **settings))
 
-        def once_killed(request):
-            asked.set()
-            killed.wait(180)
-            return script(request)
-
         shell = shell_for(folder, temporal_address)
-        scene = Takeover(start_stack, shell, f"sqlite:///{folder / 'stanchion.db'}", once_killed, observed_app)
+        scene = Takeover(start_stack, shell, f"sqlite:///{folder / 'stanchion.db'}", script, observed_app)
         running.enter_context(closing(shell))
         shell.environment |= {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url, "STANCHION_LOG_FORMAT": "json"}
         shell.environment |= {"OTEL_METRIC_EXPORT_INTERVAL": "200", "OTEL_BSP_SCHEDULE_DELAY": "50"}
@@ -52,10 +45,10 @@ def seen(temporal_address, tmp_path_factory):
         api, doomed = scene.start_api(port), scene.start_worker()
         wait_until(lambda: " is ready " in api.started.stderr or api.started.process.poll(), 180)
         run_id = _ask(url, scene.stack.token())
-        # It would take with it the spans that it had yet to send, and the rest of the run hangs beneath this one.
-        wait_until(lambda: asked.is_set() and by_workflow(collector.spans(), "StartWorkflow:AgentRun"), 180)
+        scene.stack.model.wait_for_requests(1, timeout=180)
+        # The worker would take with it a span that it had yet to send, and the rest of the run hangs beneath this one.
+        wait_until(lambda: by_workflow(collector.spans(), "StartWorkflow:AgentRun"), 180)
         doomed.kill()
-        killed.set()
         worker = scene.start_worker()
         reviewer = running.enter_context(Client(url, scene.stack.token("rita", roles=["reviewer"])))
 

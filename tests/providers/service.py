@@ -11,12 +11,12 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from stanchion import stalls
 from stanchion.domain.messages import Message, ModelFailure, ModelRequest
 from stanchion.providers.catalog import Models
 from stanchion.settings import Settings
 from tests.providers.dialects import DIALECTS, Turn
 from tests.support.local_server import LocalServer
+from tests.support.stalling import watching_stalls
 
 KEY = "sk-test-0123456789abcdef"
 MAX_REPLY_BYTES = 5000
@@ -70,14 +70,8 @@ class Service:
         complete = self.models.complete
 
         async def watched(*arguments):
-            token = stalls.current.set(own_stalls := stalls.Stalls())
-            watching = asyncio.create_task(own_stalls.watch())
-            await asyncio.sleep(0)
-            try:
+            async with watching_stalls():
                 return await complete(*arguments)
-            finally:
-                watching.cancel()
-                stalls.current.reset(token)
 
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(self.models, "complete", watched)

@@ -4,13 +4,13 @@ from contextlib import aclosing
 
 import pytest
 
-from stanchion import stalls
 from stanchion.activities.jobs.model import ModelAttempt
 from stanchion.domain.messages import ModelRequest
 from stanchion.engine.work import AskModel
 from stanchion.providers.catalog import Models
 from stanchion.settings import Settings
 from tests.providers.service import OPENING
+from tests.support.stalling import watching_stalls
 
 PATIENT = 60
 
@@ -33,15 +33,11 @@ def attempt(deltas, *, first_output=PATIENT, silence=PATIENT, ending=None):
             writer.close()
 
     async def run():
-        stalls.current.set(own_stalls := stalls.Stalls())
-        watching = asyncio.create_task(own_stalls.watch())
-        async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        async with watching_stalls(), await asyncio.start_server(serve, "127.0.0.1", 0) as server:
             url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
             async with aclosing(Models(Settings(openai_base_url=url))) as models:
                 job = AskModel(ModelRequest(model="openai-chat:m", messages=OPENING), first_output, silence, 1, False)
-                answer = await ModelAttempt(models, None, None, job).make()
-        watching.cancel()
-        return answer
+                return await ModelAttempt(models, None, None, job).make()
 
     return asyncio.run(run())
 
